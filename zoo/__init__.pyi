@@ -1,0 +1,12 @@
+from . import datasets as datasets
+from .diagnostics import Comparison as Comparison
+from .diagnostics import compare as compare
+from .inference import ADVI as ADVI
+from .inference import CAVI as CAVI
+from .inference import MAP as MAP
+from .inference import MLE as MLE
+from .inference import NUTS as NUTS
+from .inference import FitWarning as FitWarning
+from .inference import Gibbs as Gibbs
+from .inference import Result as Result
+from .models import GaussianMixture as GaussianMixture

@@ -1,0 +1,1 @@
+"""What the kernels are made of: numba settings, SIMD lanes, small linear algebra, threads."""

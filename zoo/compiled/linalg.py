@@ -1,0 +1,85 @@
+"""Factorisations of many small matrices at once.
+
+NumPy's cost more to call than to run at these sizes, and one bad matrix fails the whole stack.
+Here a matrix that is not positive definite gives NaN.
+"""
+
+import math
+
+import numpy as np
+
+from zoo.compiled.arrays import Array
+from zoo.compiled.jit import inner, kernel
+
+
+def cholesky(matrices: Array) -> Array:
+    """Lower factors of a stack of matrices."""
+    factors = np.zeros(matrices.shape)
+    _cholesky(_as_stack(matrices), _as_stack(factors))
+    return factors
+
+
+def invert_lower(factors: Array) -> Array:
+    """Inverses of a stack of lower triangular matrices."""
+    inverses = np.zeros(factors.shape)
+    _invert_lower(_as_stack(factors), _as_stack(inverses))
+    return inverses
+
+
+def whiten(matrices: Array) -> tuple[Array, Array]:
+    """The inverses of the lower factors of a stack, and the log determinants of those inverses."""
+    whiteners, log_determinants = whiten_stack(_as_stack(matrices))
+    return whiteners.reshape(matrices.shape), log_determinants.reshape(matrices.shape[:-2])
+
+
+def _as_stack(matrices: Array) -> Array:
+    return np.ascontiguousarray(matrices).reshape(-1, *matrices.shape[-2:])
+
+
+@kernel
+def whiten_stack(matrices: Array) -> tuple[Array, Array]:
+    """`whiten` for three axes."""
+    factors, whiteners = np.zeros(matrices.shape), np.zeros(matrices.shape)
+    _cholesky(matrices, factors)
+    _invert_lower(factors, whiteners)
+    log_determinants = np.zeros(len(matrices))
+    for m in range(matrices.shape[0]):
+        for i in range(matrices.shape[1]):
+            log_determinants[m] += math.log(whiteners[m, i, i])
+    return whiteners, log_determinants
+
+
+@kernel
+def _cholesky(matrices: Array, factors: Array) -> None:
+    for m in range(matrices.shape[0]):
+        for i in range(matrices.shape[1]):
+            for j in range(i + 1):
+                rest = matrices[m, i, j]
+                for k in range(j):
+                    rest -= factors[m, i, k] * factors[m, j, k]
+                if j < i:
+                    factors[m, i, j] = rest / factors[m, j, j]
+                else:
+                    factors[m, i, i] = math.sqrt(rest) if rest > 0 else math.nan
+
+
+@kernel
+def _invert_lower(factors: Array, inverses: Array) -> None:
+    for m in range(factors.shape[0]):
+        for i in range(factors.shape[1]):
+            reciprocal = 1 / factors[m, i, i]
+            for k in range(i):
+                multiple = factors[m, i, k] * reciprocal
+                for j in range(k + 1):
+                    inverses[m, i, j] -= multiple * inverses[m, k, j]
+            inverses[m, i, i] = reciprocal
+
+
+@inner
+def add_product(out: Array, left: Array, right: Array, multiple: float) -> None:
+    """out += multiple * left @ right, without the cost of compiling a call to BLAS."""
+    for i in range(left.shape[0]):
+        for k in range(left.shape[1]):
+            scaled = multiple * left[i, k]
+            for j in range(right.shape[1]):
+                out[i, j] += scaled * right[k, j]

@@ -1,0 +1,56 @@
+"""Run a kernel over ranges of rows on every core."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numba
+
+from zoo.compiled.lanes import BLOCK
+
+# Work is counted in multiply-adds, of which a core does some twenty a nanosecond.
+_LEAST_WORK = 4e6  # Below this, waking a thread costs more than it saves.
+_MOST_WORK = 2e9  # Above this, Ctrl-C would wait.
+_MOST_PARTS = 16
+
+
+def n_threads() -> int:
+    """Threads to use: every core, or `NUMBA_NUM_THREADS`, which joblib sets in its workers."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(n_threads(), thread_name_prefix="zoo")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of the threads.
+
+
+def over_rows[T](task: Callable[[int, int], T], n_rows: int, work_per_row: float) -> Iterator[T]:
+    """Yield `task(start, stop)` for consecutive ranges that cover the rows.
+
+    The ranges depend on the problem alone, so the number of threads never changes a result.
+    """
+    work = n_rows * work_per_row
+    if work < 2 * _LEAST_WORK:
+        yield task(0, n_rows)
+        return
+    # Few parts while they are small, since each costs a call; a power of two divides evenly.
+    wanted = max(min((2 * work / _LEAST_WORK) ** 0.5, _MOST_PARTS), work / _MOST_WORK)
+    parts = 1 << (int(wanted).bit_length() - 1)
+    step = -(-n_rows // (parts * BLOCK)) * BLOCK
+    pending: deque[Future[T]] = deque()
+    try:
+        for start in range(0, n_rows, step):
+            pending.append(_pool().submit(task, start, min(start + step, n_rows)))
+            if len(pending) > 2 * n_threads():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,0 +1,1 @@
+"""Distributions with their conjugate priors: statistics, kernels, updates, modes, draws, KL."""

@@ -1,0 +1,178 @@
+"""The Gaussian's prior as PyMC distributions. Importing this module imports PyMC.
+
+PyMC has no inverse Wishart, and its `MvNormal` over a stack of covariances takes a minute to
+compile and is never cached. Each density here is one small kernel, summed over the stack.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import rv_size_is_none
+from pymc.distributions.transforms import CholeskyCovTransform
+from pytensor.gradient import DisconnectedType
+from pytensor.graph import Apply
+
+from zoo.compiled.arrays import Array
+from zoo.compiled.jit import allocating, kernel
+from zoo.compiled.linalg import add_product, whiten_stack
+from zoo.compiled.ops import ArrayOp, ValueAndGradientOp
+
+
+def InverseWishart(name: str, degrees_of_freedom: Any, scale: Any, *, dims: tuple[str, ...]) -> Any:
+    """Covariance matrices with the density of SciPy's `invwishart`, for one real `df`."""
+    scale = pt.as_tensor(scale).astype("float64")
+    return pm.CustomDist(
+        name,
+        pt.as_tensor(degrees_of_freedom).astype("float64"),
+        scale,
+        dist=_draw_inverse_wishart,
+        logp=_inverse_wishart_log_density,
+        support_point=lambda rv, size, degrees, scale: pt.zeros_like(rv) + scale / degrees,
+        signature="(),(p,p)->(p,p)",
+        default_transform=_LogCholesky(scale.shape[-1]),
+        dims=dims,
+    )
+
+
+def MvNormal(name: str, mean: Any, covariance: Any, *, dims: tuple[str, ...]) -> Any:
+    """As `pm.MvNormal`, for one covariance or one for each vector."""
+    return pm.CustomDist(
+        name,
+        mean,
+        covariance,
+        dist=lambda mean, covariance, size: pm.MvNormal.dist(mean, covariance, size=size),
+        logp=_normal_log_density,
+        signature="(p),(p,p)->(p)",
+        dims=dims,
+    )
+
+
+def _draw_inverse_wishart(degrees: Any, scale: Any, size: Any) -> Any:
+    """By Bartlett's decomposition; `pm.Wishart` would round the degrees of freedom down."""
+    p = scale.shape[-1]
+    batch = () if rv_size_is_none(size) else tuple(size)
+    squares = pm.ChiSquared.dist(degrees - pt.arange(p)[::-1], size=(*batch, p))
+    below = pm.Normal.dist(size=(*batch, p, p)) * pt.tri(p, k=-1)
+    root = below + pt.sqrt(squares)[..., None] * pt.eye(p)
+    factor = pt.linalg.cholesky(scale) @ pt.linalg.inv(root)
+    return factor @ factor.mT
+
+
+def _inverse_wishart_log_density(covariances: Any, degrees: Any, scale: Any) -> Any:
+    covariances, scale = pt.atleast_3d(covariances), pt.atleast_3d(scale)
+    p = covariances.shape[-1]
+    log_gamma = pt.gammaln((degrees - pt.arange(p)) / 2).sum() + p * (p - 1) * np.log(np.pi) / 4
+    # With itself as the scatter, the scale's kernel is -(degrees log |scale| + p) / 2.
+    of_scale = (_WishartKernel()(scale, scale, degrees)[0] / scale.shape[0]) + p / 2
+    log_normaliser = log_gamma + degrees * p * np.log(2) / 2 + of_scale
+    unnormalised = _WishartKernel()(covariances, scale, degrees + p + 1)[0]
+    return unnormalised - covariances.shape[0] * log_normaliser
+
+
+def _normal_log_density(vectors: Any, mean: Any, covariances: Any) -> Any:
+    shift = pt.atleast_2d(vectors - mean)
+    scatter = shift[:, :, None] * shift[:, None, :]
+    unnormalised = _WishartKernel()(pt.atleast_3d(covariances), scatter, np.float64(1))[0]
+    return unnormalised - shift.size * np.log(2 * np.pi) / 2
+
+
+class _WishartKernel(ValueAndGradientOp):
+    """The sum of -(power log |covariance| + trace(covariance^-1 scatter)) / 2 over two stacks.
+
+    A stack of one serves every member of the other.
+    """
+
+    @staticmethod
+    @kernel
+    def compute(covariances: Array, scatters: Array, power: Array) -> tuple[Array, ...]:
+        whiteners, log_determinants = whiten_stack(np.ascontiguousarray(covariances))
+        value, by_power = np.zeros(()), np.zeros(())
+        by_covariance, by_scatter = np.zeros(covariances.shape), np.zeros(scatters.shape)
+        p = covariances.shape[1]
+        for m in range(max(len(covariances), len(scatters))):
+            c, s = m % len(covariances), m % len(scatters)
+            precision, ratio = np.zeros((p, p)), np.zeros((p, p))
+            add_product(precision, whiteners[c].T, whiteners[c], 1.0)
+            add_product(ratio, precision, scatters[s], 1.0)
+            value[()] += power[()] * log_determinants[c]
+            by_power[()] += log_determinants[c]
+            for i in range(p):
+                value[()] -= ratio[i, i] / 2
+                ratio[i, i] -= power[()]
+                for j in range(p):
+                    by_scatter[s, i, j] -= precision[i, j] / 2
+            add_product(by_covariance[c], ratio, precision, 0.5)
+        return value, by_covariance, by_scatter, by_power
+
+
+class _LogCholesky(CholeskyCovTransform):
+    """PyMC's transform, with the way back and its Jacobian as one Op."""
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        covariances = _Unpack()(pt.atleast_2d(value))[0]
+        return covariances if value.ndim == 2 else covariances[0]
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return _Unpack()(pt.atleast_2d(value))[1]
+
+
+@allocating
+def _unpack_factors(packed: Array) -> Array:
+    p = int(math.sqrt(2 * packed.shape[1]))
+    factors = np.zeros((len(packed), p, p))
+    for m in range(len(packed)):
+        for i in range(p):
+            for j in range(i + 1):
+                entry = packed[m, i * (i + 1) // 2 + j]
+                factors[m, i, j] = entry if j < i else math.exp(entry)
+    return factors
+
+
+class _Unpack(ArrayOp):
+    """From packed Cholesky factors with a log diagonal: covariances, and the log Jacobian."""
+
+    def make_node(self, packed: Any) -> Apply:
+        covariances = pt.tensor(dtype="float64", shape=(packed.type.shape[0], None, None))
+        return Apply(self, [packed], [covariances, pt.dscalar()])
+
+    @staticmethod
+    @kernel
+    def compute(packed: Array) -> tuple[Array, ...]:
+        factors = _unpack_factors(packed)
+        covariances, log_jacobian, p = np.zeros(factors.shape), np.zeros(()), factors.shape[1]
+        for m in range(len(packed)):
+            add_product(covariances[m], factors[m], factors[m].T, 1.0)
+            for i in range(p):
+                log_jacobian[()] += math.log(2) + (p + 1 - i) * packed[m, i * (i + 3) // 2]
+        return covariances, log_jacobian
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        given = [
+            output.zeros_like() if isinstance(cotangent.type, DisconnectedType) else cotangent
+            for output, cotangent in zip(outputs, cotangents, strict=True)
+        ]
+        return [_UnpackPullback()(inputs[0], *given)]
+
+
+class _UnpackPullback(ArrayOp):
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, inputs, [inputs[0].type()])
+
+    @staticmethod
+    @kernel
+    def compute(packed: Array, by_covariance: Array, by_jacobian: Array) -> tuple[Array, ...]:
+        factors = _unpack_factors(packed)
+        by_packed, p = np.zeros(packed.shape), factors.shape[1]
+        for m in range(len(packed)):
+            for i in range(p):
+                for j in range(i + 1):
+                    slope = 0.0
+                    for k in range(j, p):
+                        slope += (by_covariance[m, i, k] + by_covariance[m, k, i]) * factors[m, k, j]
+                    if j == i:
+                        slope = slope * factors[m, i, i] + (p + 1 - i) * by_jacobian[()]
+                    by_packed[m, i * (i + 1) // 2 + j] = slope
+        return (by_packed,)

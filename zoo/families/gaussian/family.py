@@ -1,0 +1,200 @@
+"""The Gaussian likelihood.
+
+Every covariance type is a stack of p-by-p blocks with axes (component, block, p, p), where an axis
+of length 1 is shared. So the algebra is written once, and a type is only a row of `_LAYOUTS`.
+
+    full (K, 1, D, D)    tied (1, 1, D, D)    diag (K, D, 1, 1)    spherical (K, 1, 1, 1)
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point
+from zoo.compiled.linalg import cholesky, invert_lower, whiten
+from zoo.data import Data
+from zoo.families.base import Dims, Health
+from zoo.families.gaussian.kernels import GaussianDensity, Moments
+
+_LAYOUTS = {
+    "full": ("component", None, "feature", "other_feature"),
+    "tied": (None, None, "feature", "other_feature"),
+    "diag": ("component", "feature", None, None),
+    "spherical": ("component", None, None, None),
+}
+
+LOG_2PI = float(np.log(2 * np.pi))
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """x ~ Normal(means[k], covariances[k]), with scikit-learn's shapes for each type."""
+
+    covariance_type: str = "full"
+
+    def __post_init__(self) -> None:
+        if self.covariance_type not in _LAYOUTS:
+            raise ValueError(
+                f"covariance_type must be one of {list(_LAYOUTS)}, not {self.covariance_type!r}."
+            )
+
+    @cached_property
+    def dims(self) -> Dims:
+        layout = _LAYOUTS[self.covariance_type]
+        return {"means": ("component", "feature"), "covariances": tuple(filter(None, layout))}
+
+    @cached_property
+    def correlated(self) -> bool:
+        """Whether the covariances are matrices rather than variances."""
+        return "other_feature" in self.dims["covariances"]
+
+    @cached_property
+    def _to_blocks(self) -> tuple[slice | None, ...]:
+        return tuple(slice(None) if axis else None for axis in _LAYOUTS[self.covariance_type])
+
+    @cached_property
+    def _from_blocks(self) -> tuple[slice | int, ...]:
+        return tuple(axis or 0 for axis in self._to_blocks)
+
+    @cached_property
+    def _shared_axes(self) -> tuple[int, ...]:
+        return tuple(axis for axis in (1, 2) if self._to_blocks[axis - 1] is None)
+
+    def to_blocks(self, covariances: Array) -> Array:
+        """View covariances, or a prior's one scale, as blocks."""
+        given = self._to_blocks[1:] if self._to_blocks[0] else self._to_blocks
+        return covariances[..., *given]
+
+    def from_blocks(self, blocks: Array) -> Array:
+        return blocks[..., *self._from_blocks]
+
+    def pool(self, blocks: Array) -> Array:
+        """Sum blocks over the components or columns that share a covariance."""
+        return blocks.sum(axis=self._shared_axes, keepdims=True)
+
+    def pool_counts(self, counts: Array, n_columns: int) -> Array:
+        """How many vectors inform each block, given how many each component has."""
+        if 1 in self._shared_axes:
+            counts = counts.sum(axis=1, keepdims=True)
+        return counts if "feature" in self.dims["covariances"] else counts * n_columns
+
+    def to_matrices(self, point: Point) -> Array:
+        """Covariances of any type as whole matrices, (run, component, column, column)."""
+        means, blocks = point["means"], self.to_blocks(point["covariances"])
+        n_columns = means.shape[-1]
+        matrices = blocks[:, :, 0] if self.correlated else blocks[..., 0] * np.eye(n_columns)
+        return np.broadcast_to(matrices, (*means.shape, n_columns))
+
+    def _block_shape(self, n_columns: int) -> tuple[int, int, int]:
+        return (1, n_columns, n_columns) if self.correlated else (n_columns, 1, 1)
+
+    def n_parameters(self, n_components: int, data: Data) -> int:
+        n_blocks, p, _ = self.pool(self.no_statistics((1, 1), data).scatter).shape[2:]
+        n_covariances = 1 if 1 in self._shared_axes else n_components
+        return n_components * data.n_columns + n_covariances * n_blocks * p * (p + 1) // 2
+
+    def no_statistics(self, shape: tuple[int, int], data: Data) -> Moments:
+        n_columns = data.n_columns
+        scatter = np.zeros(shape + self._block_shape(n_columns))
+        return Moments(np.zeros(shape), np.zeros((*shape, n_columns)), scatter)
+
+    def density(self, point: Point) -> GaussianDensity:
+        return density_of_blocks(point["means"], self.to_blocks(point["covariances"]))
+
+    def check(self, point: Point) -> None:
+        self.require_positive_definite("init['covariances']", point["covariances"])
+
+    def require_positive_definite(self, name: str, covariances: Array) -> None:
+        blocks = self.to_blocks(covariances)
+        scales = np.abs(blocks.diagonal(axis1=-2, axis2=-1)[..., None]) ** 0.5
+        lopsided = np.abs(blocks - blocks.mT) > 1e-8 * scales * scales.mT
+        if lopsided.any() or np.isnan(cholesky(blocks)).any():
+            raise ValueError(f"{name} must be symmetric and positive definite, not {covariances}.")
+
+    def views(self, data: Data) -> list[Array]:
+        """The rows in standard units, and with their correlations removed too."""
+        weights = data.row_weights / data.total_weight
+        centred = data.values - data.values[0].astype(np.float64)
+        centred -= weights @ centred
+        variances = weights @ centred**2
+        if "feature" not in self.dims["covariances"]:  # One variance: the units matter.
+            variances[:] = variances.mean()
+        standard = centred / np.sqrt(np.where(variances > 0, variances, 1))
+        if not self.correlated or data.n_columns == 1:
+            return [standard]
+        correlations = (standard.T * weights) @ standard + 1e-6 * np.eye(data.n_columns)
+        return [standard, standard @ whiten(correlations)[0].T]
+
+    def estimate(self, statistics: Moments) -> Point:
+        counts = self.pool_counts(statistics.counts, statistics.means.shape[-1])
+        blocks = self.pool(statistics.scatter) / counts[..., None, None, None]
+        return {"means": statistics.means, "covariances": self.from_blocks(blocks)}
+
+    def gradient(self, density: GaussianDensity, statistics: Moments) -> Point:
+        counts, means, scatter = statistics
+        precisions = density.whiteners.mT @ density.whiteners
+        shift = (means - density.means).reshape(*scatter.shape[:-1], 1)
+        pull = counts[..., None, None, None] * shift
+        spread = self.pool(scatter + pull * shift.mT)
+        pooled = self.pool_counts(counts, means.shape[-1])[..., None, None, None]
+        return {
+            "means": (precisions @ pull).reshape(means.shape),
+            "covariances": self.from_blocks(precisions @ spread @ precisions - pooled * precisions)
+            / 2,
+        }
+
+    def health(self, statistics: Moments, unit_weight: float) -> Array:
+        counts, means, scatter = statistics
+        blocks = self.to_blocks(self.estimate(statistics)["covariances"])
+        factors = cholesky(blocks)
+        # What is left of a column's variance, given the columns before it, may be only rounding.
+        left = factors.diagonal(axis1=-2, axis2=-1) ** 2
+        rounding = 1e-13 * blocks.diagonal(axis1=-2, axis2=-1)
+        rounding = rounding + (1e-14 * means.reshape(scatter.shape[:-1])) ** 2
+        collapsed = ~(left > rounding).all(axis=(2, 3))
+
+        rows, p = counts / unit_weight, blocks.shape[-1]
+        least = (p if blocks.shape[1] > 1 else 1) + 1.5
+        starved = (rows < least) & (counts.shape[1] > 1)
+        few = (rows < 5 * (p + 1)) & ~(starved | collapsed)
+        if few.any():
+            starved |= few & self._is_sliver(statistics, invert_lower(factors))
+        return np.where(collapsed, Health.COLLAPSED, np.where(starved, Health.STARVED, 0))
+
+    def _is_sliver(self, statistics: Moments, whiteners: Array) -> Array:
+        """Whether a component is, in some direction, far thinner than the data and its fellows.
+
+        The second test spares small clusters that are thin only beside the gaps between them.
+        """
+        counts, means, scatter = statistics
+        size = counts.sum(axis=1, keepdims=True)
+        centre = (counts[..., None] * means).sum(axis=1, keepdims=True) / size[..., None]
+        within = scatter.sum(axis=1, keepdims=True)
+        overall = within + statistics.outer(means - centre, counts).sum(axis=1, keepdims=True)
+
+        def times_wider(sums: Array) -> Array:
+            ratios = np.nan_to_num(whiteners @ sums @ whiteners.mT, posinf=0, neginf=0)
+            return np.linalg.eigvalsh(ratios).max(axis=(2, 3)) / size
+
+        return (times_wider(overall) > 2000) & (times_wider(within) > 50)
+
+    def sample(self, point: Point, runs: Array, labels: Array, rng: np.random.Generator) -> Array:
+        means = point["means"]
+        factors = cholesky(self.to_blocks(point["covariances"]))
+        n_columns, p = means.shape[-1], factors.shape[-1]
+        noise = rng.standard_normal((len(labels), n_columns // p, p))
+        rows, which = means[runs, labels].reshape(noise.shape), labels % factors.shape[1]
+        for j in range(p):  # By columns, so that no array holds a matrix for each row.
+            rows += factors[runs, which, ..., j] * noise[..., j, None]
+        return rows.reshape(-1, n_columns)
+
+
+def density_of_blocks(means: Array, blocks: Array) -> GaussianDensity:
+    """The Gaussian density with these covariance blocks."""
+    whiteners, log_determinants = whiten(blocks)
+    n_columns, (n_blocks, p) = means.shape[-1], blocks.shape[2:4]
+    offsets = np.empty(means.shape[:2])
+    repeats = n_columns // (n_blocks * p)
+    offsets[...] = repeats * log_determinants.sum(axis=2) - n_columns * LOG_2PI / 2
+    return GaussianDensity(means.copy(), whiteners, offsets)

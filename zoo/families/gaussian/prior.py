@@ -1,0 +1,152 @@
+"""The Gaussian's conjugate prior. Equations are from Murphy (2007), sections 8 and 9."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from zoo.compiled.arrays import Array, Point, sum_per_run
+from zoo.compiled.linalg import cholesky, invert_lower, whiten
+from zoo.families.gaussian.family import LOG_2PI, Gaussian, density_of_blocks
+from zoo.families.gaussian.kernels import GaussianDensity, Moments
+
+
+class NormalInverseWishart(NamedTuple):
+    """covariance ~ InverseWishart(degrees_of_freedom, scale)
+    mean ~ Normal(mean, covariance / mean_precision)
+
+    A lone variance is a 1-by-1 covariance: InverseGamma(degrees_of_freedom / 2, scale / 2).
+    A prior holds one value of each field; a posterior, one for each run and component.
+    """
+
+    family: Gaussian
+    mean: Array
+    mean_precision: Array
+    degrees_of_freedom: Array
+    scale: Array
+
+    @property
+    def _blocks(self) -> Array:
+        return self.family.to_blocks(self.scale)
+
+    @property
+    def _degrees(self) -> Array:
+        return self.degrees_of_freedom[..., None, None, None]
+
+    def _point(self, means: Array, blocks: Array) -> Point:
+        return {"means": means, "covariances": self.family.from_blocks(blocks)}
+
+    def update(self, statistics: Moments) -> "NormalInverseWishart":
+        family, counts = self.family, statistics.counts
+        mean_precision = self.mean_precision + counts
+        prior_share = self.mean_precision / mean_precision
+        shift = self.mean - statistics.means
+        spread = statistics.scatter + statistics.outer(shift, counts * prior_share)
+        return NormalInverseWishart(
+            family,
+            statistics.means + prior_share[..., None] * shift,
+            mean_precision,
+            self.degrees_of_freedom + family.pool_counts(counts, shift.shape[-1]),
+            family.from_blocks(self._blocks + family.pool(spread)),
+        )
+
+    def mode(self) -> Point:
+        return self._point(self.mean, self._blocks / self._power(self.mean)[..., None, None, None])
+
+    def average(self) -> Point:
+        """Where too few degrees of freedom leave no mean covariance, E[precision]^-1 stands in."""
+        excess = self._degrees - self._blocks.shape[-1] - 1
+        return self._point(self.mean, self._blocks / np.where(excess > 0, excess, self._degrees))
+
+    def draw(self, rng: np.random.Generator) -> Point:
+        blocks = self._blocks
+        p = blocks.shape[-1]
+        # Bartlett's decomposition, in reverse order: root.T @ root ~ Wishart(degrees, I).
+        root = rng.standard_normal(blocks.shape) * np.tri(p, k=-1)
+        shapes = _half_degrees(self._degrees[..., 0], p)[..., ::-1]
+        diagonal = np.arange(p)
+        root[..., diagonal, diagonal] = np.sqrt(2 * rng.standard_gamma(shapes, blocks.shape[:-1]))
+        factors = cholesky(blocks) @ invert_lower(root)
+        noise = rng.standard_normal(self.mean.shape) / np.sqrt(self.mean_precision)[..., None]
+        shift = factors @ noise.reshape(*noise.shape[:2], -1, p, 1)
+        return self._point(self.mean + shift.reshape(noise.shape), factors @ factors.mT)
+
+    def log_density(self, point: Point) -> Array:
+        means = point["means"]
+        whiteners, log_determinants = whiten(self.family.to_blocks(point["covariances"]))
+        distances = _squared_lengths(whiteners, means - self.mean)
+        of_means = means.shape[-1] * (np.log(self.mean_precision) - LOG_2PI)
+        of_means = of_means - self.mean_precision * distances
+        of_covariances = (
+            self._power(means)[..., None] * log_determinants
+            - 0.5 * _trace(whiteners, self._blocks)
+            - self._log_normaliser()
+        )
+        return 0.5 * of_means.sum(axis=1) + sum_per_run(of_covariances)
+
+    def kl(self, prior: "NormalInverseWishart") -> Array:
+        whiteners, log_determinants = whiten(self._blocks / self._degrees)
+        n_columns, p = self.mean.shape[-1], whiteners.shape[-1]
+        ratio = prior.mean_precision / self.mean_precision
+        distances = _squared_lengths(whiteners, self.mean - prior.mean)
+        of_means = n_columns * (ratio - 1 - np.log(ratio)) + prior.mean_precision * distances
+        degrees = self.degrees_of_freedom[..., None]
+        log_precision = 2 * log_determinants + self._jensen_gap()[..., None]
+        of_covariances = (
+            0.5 * (degrees - prior.degrees_of_freedom[..., None]) * log_precision
+            + 0.5 * (_trace(whiteners, prior._blocks) - degrees * p)
+            - self._log_normaliser()
+            + prior._log_normaliser()
+        )
+        return 0.5 * of_means.sum(axis=1) + sum_per_run(of_covariances)
+
+    def expected_density(self) -> GaussianDensity:
+        """Bishop (2006), 10.64 and 10.65."""
+        density = density_of_blocks(self.mean, self._blocks / self._degrees)
+        n_columns, p = self.mean.shape[-1], self._blocks.shape[-1]
+        loss = 0.5 * n_columns * (self._jensen_gap() / p - 1 / self.mean_precision)
+        return density._replace(offsets=density.offsets + loss)
+
+    def predictive_density(self) -> GaussianDensity:
+        """Student's t: one over all columns, or one a column where each has its own variance."""
+        blocks, n_columns = self._blocks, self.mean.shape[-1]
+        n_blocks, p = blocks.shape[2:4]
+        degrees = self.degrees_of_freedom - p + 1 + np.zeros(self.mean.shape[:2])
+        widening = (1 + 1 / self.mean_precision) / degrees
+        density = density_of_blocks(self.mean, blocks * widening[..., None, None, None])
+        half_size = n_columns / n_blocks / 2
+        constant = gammaln(degrees / 2 + half_size) - gammaln(degrees / 2)
+        constant -= half_size * (np.log(degrees * np.pi) - LOG_2PI)
+        return density._replace(offsets=density.offsets + n_blocks * constant, degrees=degrees)
+
+    def _power(self, means: Array) -> Array:
+        """Of |covariance|^(-1/2) in the joint density. Each mean that shares a block adds one."""
+        n_means = self.family.pool_counts(np.ones((1, means.shape[1])), means.shape[2])[0, 0]
+        return self.degrees_of_freedom + (self._blocks.shape[-1] + 1 + n_means)
+
+    def _jensen_gap(self) -> Array:
+        """E[log |precision|] - log |E[precision]| of a block."""
+        degrees, p = self.degrees_of_freedom, self._blocks.shape[-1]
+        return digamma(_half_degrees(degrees[..., None], p)).sum(axis=-1) - p * np.log(degrees / 2)
+
+    def _log_normaliser(self) -> Array:
+        """Of the inverse Wishart, for each block."""
+        degrees, p = self.degrees_of_freedom[..., None], self._blocks.shape[-1]
+        log_gamma = gammaln(_half_degrees(degrees, p)).sum(axis=-1, keepdims=True)
+        log_gamma += p * (p - 1) / 4 * np.log(np.pi)
+        return log_gamma + degrees * whiten(self._blocks / 2)[1]
+
+
+def _half_degrees(degrees: Array, p: int) -> Array:
+    """The arguments of the multivariate gamma function's p factors."""
+    return (degrees - np.arange(p)) / 2
+
+
+def _squared_lengths(whiteners: Array, vectors: Array) -> Array:
+    whitened = whiteners @ vectors.reshape(*vectors.shape[:2], -1, whiteners.shape[-1], 1)
+    return (whitened * whitened).sum(axis=(2, 3, 4))
+
+
+def _trace(whiteners: Array, blocks: Array) -> Array:
+    """trace(precision @ block)."""
+    return ((whiteners @ blocks) * whiteners).sum(axis=(-2, -1))

@@ -1,0 +1,27 @@
+"""The fitting methods. None of them names a model."""
+
+from zoo.inference.advi import ADVI
+from zoo.inference.cavi import CAVI
+from zoo.inference.em import MAP, MLE
+from zoo.inference.gibbs import Gibbs
+from zoo.inference.nuts import NUTS
+from zoo.inference.problem import Method, Problem
+from zoo.inference.result import FitWarning, Result
+
+METHODS: dict[str, type[Method]] = {
+    method.name: method for method in (MLE, MAP, CAVI, Gibbs, ADVI, NUTS)
+}
+
+__all__ = [
+    "ADVI",
+    "CAVI",
+    "MAP",
+    "METHODS",
+    "MLE",
+    "NUTS",
+    "FitWarning",
+    "Gibbs",
+    "Method",
+    "Problem",
+    "Result",
+]

@@ -1,0 +1,73 @@
+"""Maximum likelihood and maximum a posteriori, by expectation-maximisation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point
+from zoo.families.base import Health
+from zoo.inference.climb import State
+from zoo.inference.problem import Problem
+from zoo.inference.result import Result
+from zoo.inference.search import Optimiser
+from zoo.structures.sweep import Tally
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MLE(Optimiser):
+    """Maximum likelihood by EM, with no prior, smoothing or floor on the variances.
+
+    Parameters
+    ----------
+    n_init : int, optional
+        Starts to try. By default 12 to 72, as many as are cheap; 1 if `tol` is 0.
+    max_iter : int
+        The most steps that any start takes.
+    tol : float
+        Stop when the objective has at most this much left to gain, per row. With 0, every start
+        takes exactly `max_iter` plain steps.
+    init : dict or list of dicts, optional
+        Parameters by name, such as ``{"means": [[0], [5]]}``, to start from instead.
+    """
+
+    name = "mle"
+    objective = "log-likelihood"
+
+    def maximise(self, problem: Problem, tally: Tally) -> Point:
+        return problem.structure.estimate(tally)
+
+    def evaluate(self, problem: Problem, parameters: Point) -> tuple[Array, Tally]:
+        return problem.structure.sweep(problem.data, problem.structure.density(parameters))
+
+    def health(self, problem: Problem, tally: Tally) -> Array:
+        return problem.structure.family.health(tally.components, problem.data.unit_weight)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MAP(Optimiser):
+    """The posterior's mode in the declared variables, by EM. The options are those of `MLE`."""
+
+    name = "map"
+    objective = "log joint density"
+
+    def maximise(self, problem: Problem, tally: Tally) -> Point:
+        return problem.prior.update(tally).mode()
+
+    def evaluate(self, problem: Problem, parameters: Point) -> tuple[Array, Tally]:
+        structure = problem.structure
+        log_likelihood, tally = structure.sweep(problem.data, structure.density(parameters))
+        return log_likelihood + problem.prior.log_density(parameters), tally
+
+    def health(self, problem: Problem, tally: Tally) -> Array:
+        # An empty component sits at the prior's own peak, which can outscore an honest fit.
+        return np.where(tally.counts < problem.data.unit_weight / 2, Health.STARVED, Health.SOUND)
+
+    def finish(self, problem: Problem, state: State, result: Result) -> Result:
+        notes = result.notes
+        if problem.prior.in_softmax:
+            notes += (
+                "A concentration below 1 leaves the probabilities with no mode, so this is the "
+                "mode in softmax coordinates.",
+            )
+        log_prior = problem.prior.log_density(state.parameters)
+        return replace(result, log_likelihood=float((state.objective - log_prior)[0]), notes=notes)

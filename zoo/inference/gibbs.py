@@ -1,0 +1,104 @@
+"""Gibbs sampling: draw the assignments, then the parameters."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point, map_arrays, take
+from zoo.data import Data, read_count
+from zoo.inference.problem import Problem
+from zoo.inference.progress import reporter
+from zoo.inference.result import Result
+from zoo.inference.sampling import Sampler, find_mode
+
+_MOST_THINNING = 32
+_MOST_WORK = 5e11
+"""Multiply-adds past which a run is not lengthened unasked: some tens of seconds."""
+_MOST_COPIES = 100_000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Gibbs(Sampler):
+    """Blocked Gibbs sampling from the conjugate conditionals. It compiles no graph.
+
+    Parameters
+    ----------
+    draws : int
+        Draws to keep from each chain.
+    tune : int
+        Sweeps to discard first.
+    chains : int
+    thin : int, optional
+        Sweeps for each draw that is kept. By default it starts at 1 and doubles, up to 32, until
+        R-hat and ESS pass: overlapping components mix slowly.
+    init : dict or list of dicts, optional
+        Parameters by name. The chains start near the mode that a dict leads to; a list gives each
+        chain's own start.
+    """
+
+    name = "gibbs"
+
+    thin: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.thin is not None:
+            read_count("thin", self.thin)
+
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
+        _require_repeats(problem.data)
+        mode = find_mode(problem, self.init, rng)
+        chains = _Chains(problem, self.chain_starts(problem, mode, rng), rng)
+        chains.run(1, self.tune)
+        thin = self.thin or 1
+        kept = chains.run(self.draws, thin)
+        work = problem.data.total_weight * problem.structure.density(chains.point).work_per_row
+        while True:
+            draws, log_densities = map_arrays(lambda values: values.swapaxes(0, 1), kept)
+            dims, stats = problem.structure.dims, {"lp": log_densities}
+            result = self.diagnose(problem, mode, draws, dims, stats)
+            affordable = thin < _MOST_THINNING and 2 * thin * self.draws * work < _MOST_WORK
+            if result.converged or self.thin or not affordable:
+                notes = (f"One sweep in {thin} was kept.",) if thin > 1 else ()
+                return replace(result, n_iter=self.tune + thin * self.draws, notes=notes)
+            thin *= 2
+            earlier = take(kept, slice(self.draws % 2 + 1, None, 2))
+            later = chains.run(self.draws - len(earlier[1]), thin)
+            kept = map_arrays(lambda a, b: np.concatenate([a, b]), earlier, later)
+
+
+class _Chains:
+    """All the chains, as the runs of one point."""
+
+    def __init__(self, problem: Problem, point: Point, rng: np.random.Generator) -> None:
+        self.problem, self.point, self.rng = problem, point, rng
+
+    def run(self, n_draws: int, thin: int) -> tuple[Point, Array]:
+        """Draws by (draw, chain), and their log joint densities."""
+        structure, data, prior = self.problem.structure, self.problem.data, self.problem.prior
+        draws = map_arrays(lambda values: np.empty((n_draws, *values.shape)), self.point)
+        log_densities, report = np.zeros(draws["weights"].shape[:2]), reporter()
+        for draw in range(n_draws):
+            report("sampling", draw / n_draws)
+            for name, values in self.point.items():
+                draws[name][draw] = values
+            for sweep in range(thin):
+                density = structure.density(self.point)
+                log_likelihood, tally = structure.sweep_at_random(data, density, self.rng)
+                if sweep == 0:
+                    log_densities[draw] = log_likelihood
+                self.point = prior.update(tally).draw(self.rng)
+        for chain in range(log_densities.shape[1]):
+            log_densities[:, chain] += prior.log_density(map_arrays(lambda x: x[:, chain], draws))  # noqa: B023
+        return draws, log_densities
+
+
+def _require_repeats(data: Data) -> None:
+    """A row with a fractional weight has no assignment to draw."""
+    weights = data.weights
+    if weights is not None and (odd := (weights % 1 != 0) | (weights > _MOST_COPIES)).any():
+        raise ValueError(
+            f"Gibbs draws a component for each repeat of a row, so sample_weight must hold whole "
+            f"numbers up to {_MOST_COPIES:,}; row {odd.argmax()} has {weights[odd.argmax()]}. "
+            "The methods 'nuts', 'advi', 'cavi', 'map' and 'mle' take any weights."
+        )

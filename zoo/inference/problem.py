@@ -1,0 +1,62 @@
+"""What a method is given, and what a method is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point
+from zoo.data import Data
+from zoo.inference.result import Result
+from zoo.structures.mixture import Mixture, MixturePrior
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A model and its data, as every method sees them."""
+
+    structure: Mixture
+    data: Data
+    prior: MixturePrior
+    declare: Callable[[], Any]
+    """Builds the `pm.Model`."""
+
+    @property
+    def n_components(self) -> int:
+        return len(self.prior.weights.concentration)
+
+    def log_likelihood(self, point: Point) -> Array:
+        """Of each run."""
+        return self.structure.sweep(self.data, self.structure.density(point))[0]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Method(ABC):
+    """A way to fit a model, with its options."""
+
+    name: ClassVar[str]
+    reads_declaration: ClassVar[bool] = False
+    """Whether it fits the `pm.Model` itself, and so follows a subclass that changes it."""
+
+    init: Mapping[str, Any] | list[Mapping[str, Any]] | None = None
+
+    @abstractmethod
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Result: ...
+
+    @property
+    def label(self) -> str:
+        """The name, with any options that differ from the defaults."""
+        return f"{self.name}({options})" if (options := self._options()) else self.name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._options()})"
+
+    def _options(self) -> str:
+        changed = [
+            "init=..." if field.name == "init" else f"{field.name}={value!r}"
+            for field in fields(self)
+            if (value := getattr(self, field.name)) is not None and value != field.default
+        ]
+        return ", ".join(changed)

@@ -1,0 +1,147 @@
+"""What the methods that make draws share: their start, and the checks of their draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point, map_arrays, take
+from zoo.data import read_count
+from zoo.families.base import Dims
+from zoo.inference.cavi import CAVI
+from zoo.inference.convergence import r_hat_and_ess
+from zoo.inference.problem import Method, Problem
+from zoo.inference.relabel import relabel
+from zoo.inference.result import Result
+from zoo.inference.starting import first_points
+
+MOST_R_HAT = 1.01
+LEAST_ESS_PER_CHAIN = 100
+INDEPENDENT_CHAINS = 4
+"""Independent draws are dealt into this many chains, since ArviZ expects several."""
+_QUANTITIES_AT_ONCE = 64
+
+
+def find_mode(problem: Problem, init: Any, rng: np.random.Generator) -> Result:
+    """The CAVI fit that a method starts near. Its ELBO ranks modes by mass, not by height."""
+    return CAVI(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
+
+
+def draw_from(posterior: Any, count: int, rng: np.random.Generator) -> Point:
+    """Independent draws from a posterior in closed form that has one run."""
+    return dict(take(posterior, np.zeros(count, dtype=np.intp)).draw(rng))
+
+
+def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields: Any) -> Result:
+    """Relabel draws, by (chain, draw), to match the mode, and make them a result."""
+    shape = next(iter(draws.values())).shape[:2]
+    flat = map_arrays(lambda values: values.reshape(-1, *values.shape[2:]), draws)
+    flat = relabel(problem.structure, flat, dims, map_arrays(lambda x: x[None], mode.parameters))
+    means = map_arrays(lambda values: values.mean(axis=0, keepdims=True), flat)
+    warnings = fields.pop("warnings", ())
+    if mode.rivals:
+        warnings += (
+            f"Other starts found a rival mode, whose ELBO is only {mode.rivals[0]:.1f} below the "
+            "best. The draws start at the best mode and may leave out the rival's share of the "
+            "posterior. Fewer components or a firmer prior may settle it.",
+        )
+    return Result(
+        parameters=take(means, 0),
+        log_likelihood=float(problem.log_likelihood(means)[0]),
+        draws=map_arrays(lambda values: values.reshape(shape + values.shape[1:]), flat),
+        extra_dims={name: axes for name, axes in dims.items() if name not in mode.parameters},
+        optima=mode.optima,
+        rivals=mode.rivals,
+        warnings=warnings,
+        **fields,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Sampler(Method):
+    """A Markov chain Monte Carlo method."""
+
+    draws: int = 1000
+    tune: int = 300
+    chains: int = 4
+
+    def __post_init__(self) -> None:
+        read_count("draws", self.draws, least=8)
+        read_count("tune", self.tune, least=0)
+        read_count("chains", self.chains)
+        if isinstance(self.init, list | tuple) and len(self.init) != self.chains:
+            raise ValueError(f"init lists {len(self.init)} starts for {self.chains} chains.")
+
+    def chain_starts(self, problem: Problem, mode: Result, rng: np.random.Generator) -> Point:
+        """The user's point for each chain, or else a draw for each from near the mode."""
+        if isinstance(self.init, list | tuple):
+            return first_points(problem, self.init, None, rng)
+        return draw_from(mode.posterior, self.chains, rng)
+
+    def diagnose(
+        self, problem: Problem, mode: Result, draws: Point, dims: Dims, stats: Point
+    ) -> Result:
+        """Relabel the draws, then check them. `stats["lp"]` is their log density."""
+        result = summarise(
+            problem,
+            mode,
+            draws,
+            dims,
+            method=self.name,
+            objective="log joint density",
+            trace=stats["lp"],
+            sample_stats=stats,
+            n_iter=self.draws,
+            converged=True,
+        )
+        assert result.draws is not None
+        checked = [
+            (name, *r_hat_and_ess(quantities))
+            for name, values in {**result.draws, "the log density": stats["lp"]}.items()
+            for quantities in _varying_quantities(values)
+        ]
+        r_hat, unmixed = max((float(np.fmax.reduce(r_hats)), name) for name, r_hats, _ in checked)
+        ess, slowest = min((float(np.fmin.reduce(sizes)), name) for name, _, sizes in checked)
+        divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
+
+        longer = f"zoo.{type(self).__name__}(draws={4 * self.draws})"
+        warnings = []
+        if not r_hat <= MOST_R_HAT:
+            levels = stats["lp"].mean(axis=1)
+            apart = np.ptp(levels) > 2 * np.median(stats["lp"].std(axis=1)) or r_hat > 1.5
+            warnings.append(
+                f"R-hat is {r_hat:.3f} for {unmixed}, after relabelling. "
+                + (
+                    f"The chains are in different modes, with mean log densities {levels.round(1)}, "
+                    "so their average is no estimate. Try fewer components or a firmer prior."
+                    if apart
+                    else f"The chains have not mixed. Try {longer}, or fewer components."
+                )
+            )
+        elif not ess >= LEAST_ESS_PER_CHAIN * self.chains:
+            warnings.append(
+                f"The draws of {slowest} are worth only {ess:.0f} independent ones. Try {longer}."
+            )
+        if divergences:
+            warnings.append(
+                f"{divergences} transitions diverged, so the draws may miss part of the posterior. "
+                "Try zoo.NUTS(target_accept=0.95), fewer components, or method='gibbs'."
+            )
+        return replace(
+            result,
+            r_hat=r_hat,
+            ess=ess,
+            divergences=divergences,
+            converged=not warnings,
+            warnings=(*warnings, *result.warnings),
+        )
+
+
+def _varying_quantities(values: Array) -> Iterator[Array]:
+    """A variable's entries as (quantity, chain, draw), without constants such as a lone weight."""
+    quantities = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
+    for first in range(0, len(quantities), _QUANTITIES_AT_ONCE):
+        some = quantities[first : first + _QUANTITIES_AT_ONCE]
+        if (varying := np.ptp(some, axis=(1, 2)) > 0).any():
+            yield np.ascontiguousarray(some[varying])

@@ -1,0 +1,1 @@
+"""How rows meet components: the sweep over the rows, and its PyMC likelihood."""

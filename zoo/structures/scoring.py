@@ -1,0 +1,109 @@
+"""The pass that answers for each row: its log density, and which component it came from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.compiled.arrays import Array
+from zoo.compiled.jit import inner, kernel
+from zoo.compiled.lanes import BLOCK, LANES, exp, load, maximum, new_buffer, splat, store
+from zoo.compiled.threads import over_rows
+from zoo.data import Data
+from zoo.structures.sweep import JointDensity, fill_joint, gather_range, largest, log_of_sum
+
+
+class Scores(NamedTuple):
+    """What is known of each row, for each run."""
+
+    log_density: Array  # (run, row)
+    labels: Array  # (run, row)
+    probabilities: Array  # (run, row, component)
+
+
+def score_rows(
+    data: Data,
+    density: JointDensity,
+    *,
+    pooled: bool = False,
+    labels: bool = False,
+    probabilities: bool = False,
+) -> Scores:
+    """Score the rows. Labels and probabilities are left empty unless asked for.
+
+    With `pooled`, the runs are draws, and the one answer is that of their average density.
+    """
+    rows, (n_runs, n_components) = data.rows, density.log_weights.shape
+    n_answers = 1 if pooled else n_runs
+    scores = Scores(
+        np.empty((n_answers, len(data))),
+        np.empty((n_answers * labels, len(data)), dtype=np.intp),
+        np.empty((n_answers * probabilities, len(data), n_components)),
+    )
+    for _ in over_rows(
+        lambda start, stop: _score(rows, start, stop, density, scores),
+        len(data),
+        density.work_per_row,
+    ):
+        pass
+    return scores
+
+
+@kernel
+def _score(rows: Any, start: int, stop: int, density: JointDensity, scores: Scores) -> None:
+    n_runs, n_components = density.log_weights.shape
+    pool = n_runs // len(scores.log_density)
+    block, chosen = rows.new_block(), np.empty(BLOCK, dtype=np.intp)
+    joint, masses = new_buffer(n_components, BLOCK), new_buffer(n_components, BLOCK)
+    tops = new_buffer(1, BLOCK)
+    for first in range(start, stop, BLOCK):
+        n = gather_range(rows, block, chosen, first, stop)
+        for run in range(n_runs):
+            fill_joint(joint, density, run, block, n)
+            _add_masses(masses, tops, joint, n, run % pool == 0)
+            if (run + 1) % pool == 0:
+                _normalise(masses, tops, n, pool)
+                _write(scores, run // pool, first, n, masses, tops)
+
+
+@inner
+def _add_masses(masses: Array, tops: Array, joint: Array, n: int, afresh: bool) -> None:
+    """masses * e^tops += e^joint."""
+    for at in range(0, n, LANES):
+        top, shrink = largest(joint, at), splat(0.0)
+        if not afresh:
+            top = maximum(top, load(tops, 0, at))
+            shrink = exp(load(tops, 0, at) - top)
+        store(tops, 0, at, top)
+        for component in range(len(joint)):
+            mass = exp(load(joint, component, at) - top)
+            if not afresh:
+                mass += load(masses, component, at) * shrink
+            store(masses, component, at, mass)
+
+
+@inner
+def _normalise(masses: Array, tops: Array, n: int, pool: int) -> None:
+    """Turn masses into probabilities, and tops into log densities."""
+    for at in range(0, n, LANES):
+        mass = splat(0.0)
+        for component in range(len(masses)):
+            mass += load(masses, component, at)
+        store(tops, 0, at, log_of_sum(load(tops, 0, at), mass / pool))
+        for component in range(len(masses)):
+            store(masses, component, at, load(masses, component, at) / mass)
+
+
+@inner
+def _write(scores: Scores, answer: int, first: int, n: int, masses: Array, tops: Array) -> None:
+    for slot in range(n):
+        scores.log_density[answer, first + slot] = tops[0, slot]
+    if len(scores.probabilities):
+        for slot in range(n):
+            for component in range(len(masses)):
+                scores.probabilities[answer, first + slot, component] = masses[component, slot]
+    if len(scores.labels):
+        for slot in range(n):
+            best = 0
+            for component in range(1, len(masses)):
+                best = component if masses[component, slot] > masses[best, slot] else best
+            scores.labels[answer, first + slot] = best

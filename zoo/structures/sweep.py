@@ -1,0 +1,282 @@
+"""The passes over the rows that every method shares.
+
+`sweep` returns the rows' log-likelihood and their sufficient statistics. Methods differ only in
+the density they hand to it and in how rows are assigned. Nothing here knows a family: the kernels
+call the methods of whichever `Density` and `Statistics` they are given.
+"""
+
+import functools
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.compiled.arrays import Array
+from zoo.compiled.jit import inlined, inner, kernel
+from zoo.compiled.lanes import (
+    BLOCK,
+    LANES,
+    Lanes,
+    exp,
+    load,
+    log,
+    maximum,
+    new_buffer,
+    splat,
+    store,
+    total,
+    where,
+)
+from zoo.compiled.threads import over_rows
+from zoo.data import Data
+from zoo.families.base import Family
+
+_ASSIGNMENT_COST = 60  # An exponential and its bookkeeping, in multiply-adds.
+_NO_WEIGHTS = np.empty(0)
+_NO_SEEDS = np.empty(0, dtype=np.uint64)
+
+
+class Assignment(IntEnum):
+    """How a row is shared among the components."""
+
+    SOFT = 0
+    NEAREST = 1
+    RANDOM = 2
+
+
+class JointDensity(NamedTuple):
+    """log p(row, component), for each run."""
+
+    log_weights: Array  # (run, component)
+    components: Any  # A family's Density
+
+    @property
+    def work_per_row(self) -> int:
+        return self.log_weights.size * (self.components.cost + _ASSIGNMENT_COST)
+
+
+class Tally(NamedTuple):
+    """The sufficient statistics of rows assigned to components, for each run."""
+
+    counts: Array  # (run, component)
+    components: Any  # A family's Statistics
+
+    @classmethod
+    def empty(cls, family: Family, shape: tuple[int, int], data: Data) -> "Tally":
+        return cls(np.zeros(shape), family.no_statistics(shape, data))
+
+    def merge(self, other: "Tally") -> "Tally":
+        return Tally(self.counts + other.counts, self.components.merge(other.components))
+
+
+def sweep(
+    family: Family,
+    data: Data,
+    density: JointDensity,
+    assignment: Assignment = Assignment.SOFT,
+    seeds: Array = _NO_SEEDS,
+) -> tuple[Array, Tally]:
+    """Each run's log-likelihood and statistics. Random assignment takes a seed for each run."""
+    rows, weights, shape = data.rows, _weights(data), density.log_weights.shape
+
+    def part(start: int, stop: int) -> tuple[Array, Tally]:
+        totals, tally = np.zeros(shape[0]), Tally.empty(family, shape, data)
+        _sweep(rows, weights, start, stop, density, int(assignment), seeds, totals, tally)
+        return totals, tally
+
+    parts = over_rows(part, len(data), density.work_per_row)
+    return functools.reduce(lambda a, b: (a[0] + b[0], a[1].merge(b[1])), parts)
+
+
+def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -> Tally:
+    """The statistics of rows whose components are given, by `labels[run, row]`."""
+    rows, weights, shape = data.rows, _weights(data), (len(labels), n_components)
+    labels = np.require(labels, np.intp, "CW")
+
+    def part(start: int, stop: int) -> Tally:
+        tally = Tally.empty(family, shape, data)
+        _tally_labels(rows, weights, start, stop, labels, tally)
+        return tally
+
+    work_per_row = len(labels) * 40 * data.n_columns
+    return functools.reduce(Tally.merge, over_rows(part, len(data), work_per_row))
+
+
+def _weights(data: Data) -> Array:
+    return _NO_WEIGHTS if data.weights is None else data.weights
+
+
+@kernel
+def _sweep(
+    rows: Any,
+    weights: Array,
+    start: int,
+    stop: int,
+    density: JointDensity,
+    assignment: int,
+    seeds: Array,
+    totals: Array,
+    tally: Tally,
+) -> None:
+    n_runs, n_components = density.log_weights.shape
+    block, chosen = rows.new_block(), np.empty(BLOCK, dtype=np.intp)
+    joint, drawn = new_buffer(n_components, BLOCK), new_buffer(n_components + 1, BLOCK)
+    block_weights = new_buffer(1, BLOCK)
+    for first in range(start, stop, BLOCK):
+        n = gather_range(rows, block, chosen, first, stop)
+        _gather_weights(block_weights, 0, weights, chosen[:n])
+        for run in range(n_runs):
+            fill_joint(joint, density, run, block, n)
+            if assignment == Assignment.NEAREST:
+                totals[run] += _assign_to_nearest(joint, block_weights, n)
+            else:
+                totals[run] += _assign_softly(joint, block_weights, n)
+            shares = joint
+            if assignment == Assignment.RANDOM:
+                _draw_components(drawn, joint, block_weights, seeds[run], first, n)
+                shares = drawn
+            for component in range(n_components):
+                _absorb(tally, run, component, block, n, shares)
+
+
+@kernel
+def _tally_labels(
+    rows: Any, weights: Array, start: int, stop: int, labels: Array, tally: Tally
+) -> None:
+    n_runs, n_components = tally.counts.shape
+    block, shares = rows.new_block(), new_buffer(n_components, BLOCK)
+    queues = np.empty((n_components, BLOCK), dtype=np.intp)
+    lengths = np.zeros(n_components, dtype=np.intp)
+    for run in range(n_runs):
+        # Rows queue by component, and a queue is absorbed when it is full or the rows run out.
+        for step in range(start, stop + n_components):
+            if step < stop:
+                component = labels[run, step]
+                queues[component, lengths[component]] = step
+                lengths[component] += 1
+            else:
+                component = step - stop
+            n = lengths[component]
+            if n == BLOCK or step >= stop:
+                rows.gather(block, queues[component, :n])
+                _gather_weights(shares, component, weights, queues[component, :n])
+                _absorb(tally, run, component, block, n, shares)
+                lengths[component] = 0
+
+
+@inner
+def gather_range(rows: Any, block: Any, chosen: Array, first: int, stop: int) -> int:
+    """Fill the block with the rows from `first` on, and return how many there were."""
+    n = min(BLOCK, stop - first)
+    for slot in range(n):
+        chosen[slot] = first + slot
+    rows.gather(block, chosen[:n])
+    return n
+
+
+@inner
+def _gather_weights(buffer: Array, row: int, weights: Array, chosen: Array) -> None:
+    """Slots past the last row get no weight, so that kernels can work in whole lanes."""
+    for at in range(0, BLOCK, LANES):
+        store(buffer, row, at, 0.0)
+    for slot in range(len(chosen)):
+        buffer[row, slot] = weights[chosen[slot]] if len(weights) else 1.0
+
+
+@inner
+def fill_joint(joint: Array, density: JointDensity, run: int, block: Any, n: int) -> None:
+    """joint[component, row] = log p(row, component)."""
+    for component in range(len(joint)):
+        for at in range(0, n, LANES):
+            store(joint, component, at, density.log_weights[run, component])
+    density.components.add_to(joint, run, block, n)
+
+
+@inner
+def _absorb(tally: Tally, run: int, component: int, block: Any, n: int, shares: Array) -> None:
+    counts = splat(0.0)
+    for at in range(0, n, LANES):
+        counts += load(shares, component, at)
+    tally.counts[run, component] += total(counts)
+    tally.components.absorb(run, component, block, n, shares)
+
+
+@inlined
+def largest(joint: Array, at: int) -> Lanes:
+    """The largest entry of each row; finite even for a row that no component can produce."""
+    top = splat(-1e300)
+    for component in range(len(joint)):
+        top = maximum(top, load(joint, component, at))
+    return top
+
+
+@inlined
+def log_of_sum(top: Lanes, mass: Lanes) -> Lanes:
+    """log(mass * e^top)."""
+    return where(mass == 0.0, -np.inf, top + log(mass))
+
+
+@inner
+def _assign_softly(joint: Array, weights: Array, n: int) -> float:
+    """Turn the joint into weighted responsibilities, and return the log-likelihood."""
+    scores = splat(0.0)
+    for at in range(0, n, LANES):
+        top, mass, weight = largest(joint, at), splat(0.0), load(weights, 0, at)
+        for component in range(len(joint)):
+            share = exp(load(joint, component, at) - top)
+            store(joint, component, at, share)
+            mass += share
+        scores += where(weight == 0.0, 0.0, weight * log_of_sum(top, mass))
+        scale = where(mass == 0.0, 0.0, weight / mass)
+        for component in range(len(joint)):
+            store(joint, component, at, load(joint, component, at) * scale)
+    return total(scores)
+
+
+@inner
+def _assign_to_nearest(joint: Array, weights: Array, n: int) -> float:
+    """Give each row's weight to its first best component, and return the sum of those maxima."""
+    scores = splat(0.0)
+    for at in range(0, n, LANES):
+        top, left = largest(joint, at), load(weights, 0, at)
+        scores += where(left == 0.0, 0.0, left * top)
+        for component in range(len(joint)):
+            share = where(load(joint, component, at) == top, left, 0.0)
+            store(joint, component, at, share)
+            left -= share
+    return total(scores)
+
+
+@inner
+def _draw_components(
+    drawn: Array, shares: Array, weights: Array, seed: int, first: int, n: int
+) -> None:
+    """Draw a component for each copy of each row, and count the copies that each one gets."""
+    n_components, most_copies = len(shares), 0
+    for slot in range(n):
+        most_copies = max(most_copies, int(weights[0, slot]))
+    for component in range(n_components):
+        for at in range(0, n, LANES):
+            store(drawn, component, at, 0.0)
+    for copy in range(most_copies):
+        stream = _scramble(np.uint64(seed) + np.uint64(copy))
+        for slot in range(n):
+            bits = _scramble(stream + np.uint64(first + slot)) >> np.uint64(11)
+            drawn[n_components, slot] = np.int64(bits) * 2.0**-53
+        for at in range(0, n, LANES):
+            weight = load(weights, 0, at)
+            mark, left = load(drawn, n_components, at) * weight, splat(copy) < weight
+            for component in range(n_components):
+                mark -= load(shares, component, at)
+                hit = left if component == n_components - 1 else where(mark < 0.0, left, 0.0)
+                store(drawn, component, at, load(drawn, component, at) + hit)
+                left -= hit
+
+
+@inlined
+def _scramble(counter: Any) -> Any:
+    """SplitMix64. A row's draw depends on its number alone, not on how the rows are divided."""
+    bits = counter * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
