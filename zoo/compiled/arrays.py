@@ -5,7 +5,8 @@ One call then serves many runs, which is what makes small problems fast.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,25 +16,45 @@ type Point = dict[str, Array]
 """Values of a model's declared variables, by name."""
 
 
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """A dataclass whose fields `map_arrays` visits. Unlike a named tuple, it can cache results."""
+
+
 def map_arrays[Tree](function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
     """Apply `function` to the matching arrays of trees of one shape; keep every other leaf."""
-    mapped: Any = tree
-    if isinstance(tree, np.ndarray):
-        mapped = function(tree, *others)
-    elif isinstance(tree, dict):
-        mapped = {
-            name: map_arrays(function, branch, *[other[name] for other in others])  # type: ignore[index]
-            for name, branch in tree.items()
-        }
-    elif isinstance(tree, tuple):
-        branches = zip(tree, *others, strict=True)  # type: ignore[call-overload]
-        mapped = tuple.__new__(type(tree), [map_arrays(function, *group) for group in branches])
-    return mapped
+
+    def visit(*nodes: Any) -> Any:
+        node = nodes[0]
+        if isinstance(node, np.ndarray):
+            return function(*nodes)
+        if isinstance(node, tuple):
+            return tuple.__new__(type(node), map(visit, *nodes))
+        if isinstance(node, dict):
+            return {name: visit(*[each[name] for each in nodes]) for name in node}
+        if isinstance(node, Branch):
+            names = [field.name for field in fields(node)]
+            return type(node)(*[visit(*[getattr(each, name) for each in nodes]) for name in names])
+        return node
+
+    return cast(Tree, visit(tree, *others))
 
 
-def take[Tree](tree: Tree, runs: Array | slice | list[int]) -> Tree:
+def take[Tree](tree: Tree, runs: Array | slice | list[int] | int) -> Tree:
     """The chosen runs of every array."""
+    if isinstance(runs, list):
+        runs = np.array(runs)
     return map_arrays(lambda array: array[runs], tree)
+
+
+def as_one_run[Tree](tree: Tree) -> Tree:
+    """Add a run axis of length 1."""
+    return map_arrays(lambda array: array[None], tree)
+
+
+def as_runs[Tree](draws: Tree) -> Tree:
+    """Draws by (chain, draw), as runs."""
+    return map_arrays(lambda array: array.reshape(-1, *array.shape[2:]), draws)
 
 
 def concatenate[Tree](trees: Sequence[Tree]) -> Tree:

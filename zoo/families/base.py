@@ -77,7 +77,7 @@ class Family(Protocol):
 
 
 class Conjugate(Protocol):
-    """A named tuple that is a prior or, once updated, a posterior for each run."""
+    """A `Branch` that is a prior or, once updated, a posterior for each run."""
 
     def update(self, statistics: Any) -> Self: ...
 

@@ -1,15 +1,18 @@
 """The Dirichlet distribution, along the last axis of an array."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import digamma, gammaln, xlogy
 
-from zoo.compiled.arrays import Array, sum_per_run
+from zoo.compiled.arrays import Array, Branch, sum_per_run
 from zoo.data import read_hyperparameter
 
 
-class Dirichlet(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Dirichlet(Branch):
     """The conjugate prior of a set of probabilities, whose statistics are counts."""
 
     concentration: Array
@@ -49,13 +52,14 @@ class Dirichlet(NamedTuple):
 
     def log_density(self, probabilities: Array) -> Array:
         kernel = xlogy(self._exponents, probabilities).sum(axis=-1)
-        return sum_per_run(kernel - self._log_beta())
+        return sum_per_run(kernel - self._log_beta)
 
     def kl(self, prior: "Dirichlet") -> Array:
         tilt = ((self.concentration - prior.concentration) * self.expected_log()).sum(axis=-1)
         # An extrapolated step can overshoot to where the formula is finite but means nothing.
         tilt = np.where(self.concentration.min(axis=-1) > 0, tilt, np.nan)
-        return sum_per_run(tilt - self._log_beta() + prior._log_beta())
+        return sum_per_run(tilt - self._log_beta + prior._log_beta)
 
+    @cached_property
     def _log_beta(self) -> Array:
         return gammaln(self.concentration).sum(axis=-1) - gammaln(self.concentration.sum(axis=-1))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from zoo.compiled.arrays import Array, Point, map_arrays
+from zoo.compiled.arrays import Array, Point
 from zoo.inference.climb import State
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
@@ -37,7 +37,7 @@ class CAVI(Optimiser):
         return problem.prior.update(parameters).average()
 
     def reorder(self, problem: Problem, parameters: Tally, order: Array) -> Tally:
-        return map_arrays(lambda array: array[:, order], parameters)
+        return parameters.reordered(order)
 
     def finish(self, problem: Problem, state: State, result: Result) -> Result:
         posterior = problem.prior.update(state.parameters)
@@ -46,4 +46,5 @@ class CAVI(Optimiser):
             log_likelihood=float(problem.log_likelihood(posterior.average())[0]),
             elbo=float(state.objective[0]),
             posterior=posterior,
+            statistics=state.parameters,
         )

@@ -56,7 +56,8 @@ def climb(
         before, was_quiet = state.objective, pace.quiet
         state, objectives, pace = _cycle(step, state, pace, tolerance)
         history += [(runs, objective) for objective in objectives]
-        done = pace.quiet & was_quiet
+        # Just after a leap, fast-fading errors hide slow ones; so a final answer is quiet twice.
+        done = pace.quiet & (was_quiet | (is_sound is not None))
         converged[runs[done]] = True
         if is_sound is not None:
             ahead = done & (state.objective > leader + tolerance)
@@ -65,8 +66,8 @@ def climb(
                 leader = finishers.objective[is_sound(finishers)].max(initial=leader)
             done |= state.objective + _PATIENCE * (state.objective - before) < leader - RIVALRY
         if done.any():
-            stopped.append((runs[done], take(state, done)))
-            runs, state, pace = take((runs, state, pace), ~done)
+            stopped.append((runs[done], take(state, np.flatnonzero(done))))
+            runs, state, pace = take((runs, state, pace), np.flatnonzero(~done))
     order, state = concatenate([*stopped, (runs, state)])
     return Climb(take(state, order.argsort()), converged, _traces(history, n_runs))
 
@@ -115,7 +116,11 @@ def _cycle(
     quiet = (gain <= rounding) | (gain * np.maximum(horizon, pace.horizon) <= tolerance)
     reach = np.where(better, np.maximum(pace.reach, 4 * length), np.maximum(length / 4, 2))
     remembered = np.maximum(length, pace.horizon / 2)
-    return last, [first.objective, second.objective, last.objective], _Pace(reach, remembered, quiet)
+    return (
+        last,
+        [first.objective, second.objective, last.objective],
+        _Pace(reach, remembered, quiet),
+    )
 
 
 def _choose(mask: Array, yes: State, no: State) -> State:

@@ -32,7 +32,9 @@ class DeclaredDensity:
         with _PYTENSOR_LOCK:
             self.model = model = declare()
             if model.discrete_value_vars:
-                raise ValueError(f"ADVI and NUTS need continuous variables, not {model.discrete_value_vars}.")
+                raise ValueError(
+                    f"ADVI and NUTS need continuous variables, not {model.discrete_value_vars}."
+                )
             log_density = pt.add(0.0, *[summed(term) for term in model.logp(sum=False)])
             shared = [x for x in graph_inputs([log_density]) if isinstance(x, SharedVariable)]
             graph = FrozenFunctionGraph.from_io([*model.value_vars, *shared], [log_density])

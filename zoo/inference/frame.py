@@ -38,7 +38,9 @@ class Frame(NamedTuple):
         return gradient @ self.scale if self.scale.ndim == 2 else gradient * self.scale
 
     def unstretch(self, shift: Array) -> Array:
-        return np.linalg.solve(self.scale, shift.T).T if self.scale.ndim == 2 else shift / self.scale
+        return (
+            np.linalg.solve(self.scale, shift.T).T if self.scale.ndim == 2 else shift / self.scale
+        )
 
     @property
     def diagonal(self) -> Array:

@@ -37,6 +37,7 @@ class Gibbs(Sampler):
     """
 
     name = "gibbs"
+    objective = "log joint density"
 
     thin: int | None = None
 

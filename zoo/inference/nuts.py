@@ -46,6 +46,7 @@ class NUTS(Sampler):
     """
 
     name = "nuts"
+    objective = "log joint density, unconstrained"
     reads_declaration = True
 
     target_accept: float = 0.8
@@ -55,7 +56,9 @@ class NUTS(Sampler):
         if not 0 < self.target_accept < 1:
             raise ValueError(f"target_accept must lie between 0 and 1, not {self.target_accept}.")
         if self.tune < 10:
-            raise ValueError(f"NUTS needs tune of at least 10 to find a step size, not {self.tune}.")
+            raise ValueError(
+                f"NUTS needs tune of at least 10 to find a step size, not {self.tune}."
+            )
 
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
         mode = find_mode(problem, self.init, rng)

@@ -6,14 +6,17 @@ family and any units, and moves all of a component's parameters together.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from zoo.compiled.arrays import Array, Point, per_run, take
+from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, map_arrays, per_run, take
 from zoo.data import Data
 from zoo.families.base import Dims
-from zoo.structures.mixture import Mixture
+from zoo.inference.result import Result
+from zoo.structures.mixture import Mixture, MixturePrior
 from zoo.structures.scoring import score_rows
 
 _ROWS_PER_COMPONENT = 32
@@ -73,6 +76,20 @@ def permute(points: Point, dims: Dims, orders: Array) -> Point:
             ordered = np.take_along_axis(moved, per_run(orders, moved), axis=1)
             permuted[name] = np.moveaxis(ordered, 1, axis)
     return permuted
+
+
+def reordered(result: Result, prior: MixturePrior, dims: Dims, orders: Array) -> Result:
+    """A result with its components in the one order given, which `prior` already has."""
+    changes: dict[str, Any] = {
+        "parameters": take(permute(as_one_run(result.parameters), dims, orders), 0)
+    }
+    if result.draws is not None:
+        flat = permute(as_runs(result.draws), dims, orders)
+        changes["draws"] = map_arrays(lambda new, old: new.reshape(old.shape), flat, result.draws)
+    if result.statistics is not None:
+        changes["statistics"] = result.statistics.reordered(orders[0])
+        changes["posterior"] = prior.update(changes["statistics"])
+    return replace(result, **changes)
 
 
 def relabel(structure: Mixture, draws: Point, dims: Dims, reference: Point) -> Point:

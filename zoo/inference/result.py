@@ -55,6 +55,8 @@ class Result:
 
     posterior: Any = field(default=None, repr=False)
     """The posterior in closed form, with a run axis of length 1."""
+    statistics: Any = field(default=None, repr=False)
+    """What the prior was updated by to give `posterior`."""
     draws: Point | None = field(default=None, repr=False)
     """Relabelled draws, by (chain, draw)."""
     sample_stats: Point | None = field(default=None, repr=False)

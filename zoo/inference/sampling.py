@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, map_arrays, take
+from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, map_arrays, take
 from zoo.data import read_count
 from zoo.families.base import Dims
 from zoo.inference.cavi import CAVI
@@ -36,8 +36,10 @@ def draw_from(posterior: Any, count: int, rng: np.random.Generator) -> Point:
 def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields: Any) -> Result:
     """Relabel draws, by (chain, draw), to match the mode, and make them a result."""
     shape = next(iter(draws.values())).shape[:2]
-    flat = map_arrays(lambda values: values.reshape(-1, *values.shape[2:]), draws)
-    flat = relabel(problem.structure, flat, dims, map_arrays(lambda x: x[None], mode.parameters))
+    if absent := [name for name in mode.parameters if name not in draws]:
+        raise ValueError(f"The declared model must have a variable or Deterministic for {absent}.")
+    draws = {name: draws[name] for name in mode.parameters} | draws
+    flat = relabel(problem.structure, as_runs(draws), dims, as_one_run(mode.parameters))
     means = map_arrays(lambda values: values.mean(axis=0, keepdims=True), flat)
     warnings = fields.pop("warnings", ())
     if mode.rivals:
@@ -50,7 +52,11 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
         parameters=take(means, 0),
         log_likelihood=float(problem.log_likelihood(means)[0]),
         draws=map_arrays(lambda values: values.reshape(shape + values.shape[1:]), flat),
-        extra_dims={name: axes for name, axes in dims.items() if name not in mode.parameters},
+        extra_dims={
+            name: axes
+            for name, axes in dims.items()
+            if name in draws.keys() - mode.parameters.keys()
+        },
         optima=mode.optima,
         rivals=mode.rivals,
         warnings=warnings,
@@ -61,6 +67,8 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Sampler(Method):
     """A Markov chain Monte Carlo method."""
+
+    objective: ClassVar[str]
 
     draws: int = 1000
     tune: int = 300
@@ -89,7 +97,7 @@ class Sampler(Method):
             draws,
             dims,
             method=self.name,
-            objective="log joint density",
+            objective=self.objective,
             trace=stats["lp"],
             sample_stats=stats,
             n_iter=self.draws,

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, concatenate, map_arrays, take
+from zoo.compiled.arrays import Array, Point, concatenate, take
 from zoo.data import read_count, read_hyperparameter
 from zoo.families.base import Health
 from zoo.inference.climb import RIVALRY, Climb, State, Step, climb
@@ -20,6 +20,7 @@ from zoo.structures.sweep import Tally
 _TRIAL_STEPS = 150
 _TRIAL_TOLERANCE = 1e-5
 _FINALISTS = 4
+_FLAWS: dict[int, Status] = {Health.STARVED: "starved", Health.COLLAPSED: "collapsed"}
 _SAME_MODE = 0.1
 """Two optima are one if they disagree about less than this share of every component's rows."""
 
@@ -96,14 +97,12 @@ class _Search:
             leaders = self._distinct(starts, race)[:_FINALISTS]
             state = self._state(problem, take(race.state.parameters, leaders))
             starts, race = self._race(problem, starts[leaders], state)
-        # A leader may yet collapse on its way to the top; then the next one takes its place.
-        while self.optima[starts[0]].status != "collapsed":
-            leader = starts[0]
+        while (before := self.optima[starts[0]]).status != "collapsed":
             race = self._finish_leader(starts, race)
-            starts, race = self._ranked(starts, race)
-            if starts[0] == leader and self.optima[leader].status != "collapsed":
+            if _rank(self.optima[starts[0]])[0] <= _rank(before)[0]:
                 state = self._in_order(take(race.state, [0]))
                 return method.finish(problem, state, self._result(state, starts, race))
+            starts, race = self._ranked(starts, race)  # It collapsed on its way to the top.
         raise ValueError(
             f"Maximum likelihood has no answer here: {self.flaw}, and every start "
             f"({self.n_starts}) ended that way. Use method='map' or fewer components."
@@ -141,19 +140,20 @@ class _Search:
 
     def _record(self, problem: Problem, starts: Array, race: Climb) -> None:
         health = self.method.health(problem, race.state.statistics)
-        for run, start in enumerate(starts):
-            status: Status = "converged" if race.converged[run] else "unfinished"
-            if worst := health[run].max():
-                status = "collapsed" if worst == Health.COLLAPSED else "starved"
-            objective, n_iter = float(race.state.objective[run]), len(race.traces[run]) - 1
-            self.optima[start] = Optimum(objective, status, n_iter, problem is self.problem)
+        columns = starts, race.state.objective, race.converged, health.max(axis=1)
+        for trace, start, objective, converged, worst in zip(
+            race.traces, *[column.tolist() for column in columns], strict=True
+        ):
+            status = _FLAWS.get(worst) or ("converged" if converged else "unfinished")
+            self.optima[start] = Optimum(objective, status, len(trace) - 1, problem is self.problem)
         if (collapsed := np.argwhere(health == Health.COLLAPSED)).size:
             run, component = collapsed[0]
             tally = take(race.state.statistics, [run])
             self.flaw = f"{problem.structure.describe(tally, component)} collapsed"
 
     def _ranked(self, starts: Array, race: Climb) -> tuple[Array, Climb]:
-        order = sorted(range(len(starts)), key=lambda run: _rank(self.optima[starts[run]]))
+        ranks = [_rank(self.optima[start]) for start in starts.tolist()]
+        order = sorted(range(len(ranks)), key=ranks.__getitem__)
         state, converged = take((race.state, race.converged), order)
         return starts[order], Climb(state, converged, [race.traces[run] for run in order])
 
@@ -170,13 +170,13 @@ class _Search:
         return leaders
 
     def _in_order(self, state: State) -> State:
-        """Heaviest component first, unless the user's start has an order."""
-        if self.method.init is not None:
+        """Heaviest component first, unless the user's start or prior has an order."""
+        if self.method.init is not None or np.ptp(self.problem.prior.weights.concentration):
             return state
         weights = self.method.to_point(self.problem, state.parameters)["weights"][0]
         order = np.argsort(-weights, kind="stable")
         parameters = self.method.reorder(self.problem, state.parameters, order)
-        return State(state.objective, parameters, map_arrays(lambda x: x[:, order], state.statistics))
+        return State(state.objective, parameters, state.statistics.reordered(order))
 
     def _result(self, state: State, starts: Array, race: Climb) -> Result:
         method, problem, best = self.method, self.problem, self.optima[starts[0]]

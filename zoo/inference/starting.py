@@ -51,9 +51,7 @@ def _one_component(problem: Problem, data: Data) -> JointDensity:
     return map_arrays(lambda array: array[:, :1].copy(), posterior.expected_density())
 
 
-def first_points(
-    problem: Problem, init: Any, count: int | None, rng: np.random.Generator
-) -> Point:
+def first_points(problem: Problem, init: Any, count: int | None, rng: np.random.Generator) -> Point:
     """The user's starts, or else `count` varied ones; by default, as many as are cheap."""
     if init is not None:
         given = init if isinstance(init, list | tuple) else [init]

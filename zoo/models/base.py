@@ -10,10 +10,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from zoo.compiled.arrays import Array, map_arrays
-from zoo.data import Data, read_table
+from zoo.compiled.arrays import Array, as_one_run, as_runs, take
+from zoo.data import Data, read_count, read_table
+from zoo.families.base import Dims
 from zoo.inference import METHODS, FitWarning, Method, Problem, Result
-from zoo.inference.predictive import predictive_density
+from zoo.inference.predictive import posterior_draws, predictive_density, replicate
+from zoo.inference.relabel import Reference, reordered
 from zoo.structures.mixture import Mixture, MixturePrior
 from zoo.structures.scoring import Scores, score_rows
 
@@ -33,6 +35,7 @@ class Model(BaseEstimator, ABC):
 
     result_: Result
     prior_: MixturePrior
+    structure_: Mixture
 
     @abstractmethod
     def structure(self, data: Data) -> Mixture:
@@ -83,22 +86,22 @@ class Model(BaseEstimator, ABC):
         result = method.fit(problem, random_generator(self.random_state))
         for message in result.warnings:
             warnings.warn(f"{method.name}: {message}", FitWarning, stacklevel=2)
-        self._adopt(problem, replace(result, seconds=time.perf_counter() - began))
+        result = replace(result, seconds=time.perf_counter() - began)
+        self._adopt(problem.structure, problem.data, problem.prior, result)
         return self
 
     def _problem(self, data: Data) -> Problem:
         structure, prior = self.structure(data), self.prior(data)
         return Problem(structure, data, prior, lambda: self.declare(data, prior))
 
-    def _adopt(self, problem: Problem, result: Result) -> None:
+    def _adopt(self, structure: Mixture, data: Data, prior: MixturePrior, result: Result) -> None:
         """Set the fitted attributes."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        data = problem.data
-        self._structure, self._data = problem.structure, data
-        self.prior_, self.result_ = problem.prior, result
+        self.structure_, self._data = structure, data
+        self.prior_, self.result_ = prior, result
         self.n_iter_, self.converged_ = result.n_iter, result.converged
-        self.n_parameters_ = problem.structure.n_parameters(problem.n_components, data)
+        self.n_parameters_ = structure.n_parameters(len(prior.weights.concentration), data)
         self.n_features_in_ = data.n_columns
         if all(isinstance(column, str) for column in data.columns):
             self.feature_names_in_ = np.array(data.columns, dtype=object)
@@ -111,7 +114,7 @@ class Model(BaseEstimator, ABC):
 
     def _predict(self, X: Any, **wanted: bool) -> Scores:
         data = self._read(X)
-        density = predictive_density(self._structure, self.result_)
+        density = predictive_density(self.structure_, self.result_)
         return score_rows(data, density, pooled=True, **wanted)
 
     def score_samples(self, X: Any) -> Array:
@@ -126,21 +129,60 @@ class Model(BaseEstimator, ABC):
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """-2 log-likelihood + n_parameters log(n), at the fitted attributes. Lower is better."""
         data = self._read(X, sample_weight)
-        return -2 * self._log_likelihood(data) + self.n_parameters_ * float(np.log(data.total_weight))
+        return -2 * self._log_likelihood(data) + self.n_parameters_ * float(
+            np.log(data.total_weight)
+        )
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """-2 log-likelihood + 2 n_parameters, at the fitted attributes. Lower is better."""
         return -2 * self._log_likelihood(self._read(X, sample_weight)) + 2 * self.n_parameters_
 
     def _log_likelihood(self, data: Data) -> float:
-        point = map_arrays(lambda values: values[None], self.result_.parameters)
-        return float(self._structure.sweep(data, self._structure.density(point))[0][0])
+        point = as_one_run(self.result_.parameters)
+        return float(self.structure_.sweep(data, self.structure_.density(point))[0][0])
+
+    def replicate(self, count: int, n_rows: int | None = None, random_state: Any = None) -> Array:
+        """Whole tables from the fit, as (count, n_rows, n_columns); by default, of the data's size.
+
+        After a Bayesian fit, each table has its own draw of the parameters.
+        """
+        rng, draws = self._generator(random_state), as_runs(posterior_draws(self.result_))
+        runs = rng.integers(len(draws["weights"]), size=read_count("count", count))
+        n_rows = len(self._data) if n_rows is None else read_count("n_rows", n_rows)
+        return replicate(self.structure_, take(draws, runs), n_rows, rng)
+
+    def _generator(self, random_state: Any) -> np.random.Generator:
+        check_is_fitted(self, "result_")
+        return random_generator(self.random_state if random_state is None else random_state)
+
+    @property
+    def dims(self) -> Dims:
+        """The named axes of each fitted variable."""
+        return {**self.structure_.dims, **self.result_.extra_dims}
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels along each of those axes."""
+        return self._data.coords(component=len(self.prior_.weights.concentration))
+
+    def align_with(self, other: "Model") -> float:
+        """Put the components in the order of another fit's.
+
+        Returns the largest share of a component's rows that the two fits still disagree about.
+        """
+        ours, theirs = (as_one_run(fit.result_.parameters) for fit in (self, other))
+        orders, disagreements = Reference(self.structure_, theirs).match(ours)
+        prior = self.prior_.reordered(orders[0])
+        self._adopt(
+            self.structure_, self._data, prior, reordered(self.result_, prior, self.dims, orders)
+        )
+        return float(disagreements[0])
 
     def to_pymc(self, X: Any = None, sample_weight: Any = None) -> "pm.Model":
         """The `pm.Model` that a fit to X would use; by default, that of the last fit."""
         if X is not None:
             return self._problem(read_table(X, sample_weight)).declare()
-        return self.declare(self._training_data(), self.prior_)
+        return self.declare(self.training_data(), self.prior_)
 
     def to_datatree(self, X: Any = None, sample_weight: Any = None) -> "xr.DataTree":
         """The fit for ArviZ, with the log-likelihood and replicates of X or the training rows.
@@ -152,13 +194,13 @@ class Model(BaseEstimator, ABC):
         """
         from zoo.models.datatree import build_datatree
 
-        data = self._training_data() if X is None else self._read(X, sample_weight)
+        data = self.training_data() if X is None else self._read(X, sample_weight)
         # Draws from the stock prior would misrepresent a changed declaration.
         prior = self.prior_ if self.supported_methods() == self.methods else None
-        return build_datatree(self._structure, data, prior, self.result_)
+        return build_datatree(self.structure_, data, prior, self.result_, self.dims)
 
-    def _training_data(self) -> Data:
-        """The model holds the user's own array, not a copy, so it may have changed since."""
+    def training_data(self) -> Data:
+        """The rows of the last fit. They are the user's own array, so check that it is the same."""
         check_is_fitted(self, "result_")
         then, now = self.result_.log_likelihood, self._log_likelihood(self._data)
         if not np.isclose(now, then, rtol=1e-10):

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from zoo.compiled.arrays import Array, Point, map_arrays, take
+from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, map_arrays
 from zoo.data import Data
 from zoo.families.base import Dims
 from zoo.inference import Result
-from zoo.inference.predictive import as_runs, posterior_draws
+from zoo.inference.predictive import posterior_draws, replicate
 from zoo.inference.sampling import draw_from
 from zoo.structures.mixture import Mixture, MixturePrior
 from zoo.structures.scoring import score_rows
@@ -22,13 +22,12 @@ _SAMPLE_DIMS = ("chain", "draw")
 
 
 def build_datatree(
-    structure: Mixture, data: Data, prior: MixturePrior | None, result: Result
+    structure: Mixture, data: Data, prior: MixturePrior | None, result: Result, dims: Dims
 ) -> xr.DataTree:
     """See `Model.to_datatree`."""
     rng, draws = np.random.default_rng(0), posterior_draws(result)
     n_components = len(result.parameters["weights"])
     coords = data.coords(component=n_components)
-    dims = {**structure.dims, **result.extra_dims}
 
     def with_rows(draws: Point, per_row: int, dims: tuple[str, ...], fill: Any) -> xr.Dataset:
         n_chains, n_draws = draws["weights"].shape[:2]
@@ -43,7 +42,7 @@ def build_datatree(
 
     def replicates(draws: Point) -> xr.Dataset:
         def fill(point: Point) -> Array:
-            return replicate(structure, point, data, rng)
+            return replicate(structure, point, len(data), rng)
 
         return with_rows(draws, data.n_columns, ("row", "feature"), fill)
 
@@ -62,22 +61,10 @@ def build_datatree(
     if prior is not None:
         count = min(_PRIOR_DRAWS, max(draws["weights"].shape[1], 100))
         unfitted = prior.update(Tally.empty(structure.family, (1, n_components), data))
-        prior_draws = map_arrays(lambda values: values[None], draw_from(unfitted, count, rng))
+        prior_draws = as_one_run(draw_from(unfitted, count, rng))
         groups["prior"] = _group(prior_draws, dims, coords)
         groups["prior_predictive"] = replicates(prior_draws)
     return xr.DataTree.from_dict(groups)
-
-
-def replicate(structure: Mixture, point: Point, data: Data, rng: np.random.Generator) -> Array:
-    """A table of the data's shape from each run, (run, row, column)."""
-    tables = np.empty((len(point["weights"]), len(data), data.n_columns))
-    batch = max(65_536 // len(data), 1)
-    for first in range(0, len(tables), batch):
-        some = tables[first : first + batch]
-        runs = np.repeat(np.arange(len(some)), len(data))
-        rows = structure.sample(take(point, slice(first, first + batch)), runs, rng)[0]
-        some[...] = rows.reshape(some.shape)
-    return tables
 
 
 def _group(draws: Point, dims: Dims, coords: dict[str, Any]) -> xr.Dataset:

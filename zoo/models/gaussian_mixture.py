@@ -121,11 +121,17 @@ class GaussianMixture(MixtureModel):
 
             weights = pm.Dirichlet("weights", concentration, dims="component")
             if family.correlated:
-                covariances = InverseWishart("covariances", degrees, scale, dims=dims["covariances"])
+                covariances = InverseWishart(
+                    "covariances", degrees, scale, dims=dims["covariances"]
+                )
                 means = MvNormal("means", mean, covariances / precision, dims=dims["means"])
             else:
-                covariances = pm.InverseGamma("covariances", degrees / 2, scale / 2, dims=dims["covariances"])
+                covariances = pm.InverseGamma(
+                    "covariances", degrees / 2, scale / 2, dims=dims["covariances"]
+                )
                 spread = pm.math.sqrt(covariances / precision).reshape((covariances.shape[0], -1))
                 means = pm.Normal("means", mean, spread, dims=dims["means"])
-            RowMixture("x", family, weights=weights, means=means, covariances=covariances, observed=data)
+            RowMixture(
+                "x", family, weights=weights, means=means, covariances=covariances, observed=data
+            )
         return model

@@ -4,13 +4,12 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted
 
 from zoo.compiled.arrays import Array
 from zoo.data import Data, read_count
 from zoo.families.dirichlet import Dirichlet
 from zoo.inference.predictive import sample_predictive
-from zoo.models.base import Model, random_generator
+from zoo.models.base import Model
 
 
 class MixtureModel(DensityMixin, Model):
@@ -52,10 +51,9 @@ class MixtureModel(DensityMixin, Model):
         After a Bayesian fit they come from the posterior predictive. The seed is the model's
         unless one is given.
         """
-        check_is_fitted(self, "result_")
-        rng = random_generator(self.random_state if random_state is None else random_state)
+        rng = self._generator(random_state)
         n_rows = read_count("n_samples", n_samples)
-        rows, labels = sample_predictive(self._structure, self.result_, n_rows, rng)
+        rows, labels = sample_predictive(self.structure_, self.result_, n_rows, rng)
         if self._data.named:
             return pd.DataFrame(rows, columns=list(self._data.columns), copy=False), labels
         return rows, labels

@@ -121,7 +121,9 @@ class _RowsRV(SymbolicRandomVariable):
 
 
 @_logprob.register(_RowsRV)
-def _row_log_likelihoods(op: Any, values: Any, _rng: Any, _size: Any, *inputs: Any, **_: Any) -> Any:
+def _row_log_likelihoods(
+    op: Any, values: Any, _rng: Any, _size: Any, *inputs: Any, **_: Any
+) -> Any:
     return RowLogLikelihoods(op.structure)(values[0], *inputs)
 
 

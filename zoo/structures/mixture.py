@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
-from zoo.compiled.arrays import Array, Point
+from zoo.compiled.arrays import Array, Point, take
 from zoo.data import Data
 from zoo.families.base import Conjugate, Dims, Family
 from zoo.families.dirichlet import Dirichlet
@@ -23,6 +24,10 @@ class MixturePrior(NamedTuple):
         return MixturePrior(
             self.weights.update(tally.counts), self.components.update(tally.components)
         )
+
+    def reordered(self, order: Array) -> "MixturePrior":
+        """Of a prior, whose components differ only in their concentration."""
+        return self._replace(weights=take(self.weights, order))
 
     @property
     def in_softmax(self) -> bool:
@@ -65,8 +70,7 @@ class Mixture:
         return n_components - 1 + self.family.n_parameters(n_components, data)
 
     def density(self, point: Point) -> JointDensity:
-        with np.errstate(divide="ignore"):
-            log_weights = np.log(point["weights"], order="C")
+        log_weights = xlogy(1.0, point["weights"], order="C")  # np.log would warn of a zero.
         return JointDensity(log_weights, self.family.density(point))
 
     def sweep(self, data: Data, density: JointDensity) -> tuple[Array, Tally]:
@@ -98,7 +102,7 @@ class Mixture:
         weights = tally.counts / tally.counts.sum(axis=1, keepdims=True)
         return {"weights": weights, **self.family.estimate(tally.components)}
 
-    def gradient(self, data: Data, point: Point) -> tuple[Array, Point]:
+    def gradient(self, data: Data, point: Point) -> tuple[Array, Point, take]:
         """Each run's log-likelihood and its gradient."""
         density = self.density(point)
         log_likelihood, tally = self.sweep(data, density)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.compiled.arrays import Array
+from zoo.compiled.arrays import Array, map_arrays
 from zoo.compiled.jit import inlined, inner, kernel
 from zoo.compiled.lanes import (
     BLOCK,
@@ -64,6 +64,9 @@ class Tally(NamedTuple):
     @classmethod
     def empty(cls, family: Family, shape: tuple[int, int], data: Data) -> "Tally":
         return cls(np.zeros(shape), family.no_statistics(shape, data))
+
+    def reordered(self, order: Array) -> "Tally":
+        return map_arrays(lambda array: array[:, order], self)
 
     def merge(self, other: "Tally") -> "Tally":
         return Tally(self.counts + other.counts, self.components.merge(other.components))

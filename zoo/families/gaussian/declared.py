@@ -171,7 +171,9 @@ class _UnpackPullback(ArrayOp):
                 for j in range(i + 1):
                     slope = 0.0
                     for k in range(j, p):
-                        slope += (by_covariance[m, i, k] + by_covariance[m, k, i]) * factors[m, k, j]
+                        slope += (by_covariance[m, i, k] + by_covariance[m, k, i]) * factors[
+                            m, k, j
+                        ]
                     if j == i:
                         slope = slope * factors[m, i, i] + (p + 1 - i) * by_jacobian[()]
                     by_packed[m, i * (i + 1) // 2 + j] = slope

@@ -6,6 +6,7 @@ of length 1 is shared. So the algebra is written once, and a type is only a row 
     full (K, 1, D, D)    tied (1, 1, D, D)    diag (K, D, 1, 1)    spherical (K, 1, 1, 1)
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,7 +60,9 @@ class Gaussian:
 
     @cached_property
     def _shared_axes(self) -> tuple[int, ...]:
-        return tuple(axis for axis in (1, 2) if self._to_blocks[axis - 1] is None)
+        """1 if the components share their blocks, 2 if the columns do."""
+        dims = self.dims["covariances"]
+        return tuple(axis for axis, dim in ((1, "component"), (2, "feature")) if dim not in dims)
 
     def to_blocks(self, covariances: Array) -> Array:
         """View covariances, or a prior's one scale, as blocks."""
@@ -71,13 +74,20 @@ class Gaussian:
 
     def pool(self, blocks: Array) -> Array:
         """Sum blocks over the components or columns that share a covariance."""
-        return blocks.sum(axis=self._shared_axes, keepdims=True)
+        for axis in self._shared_axes:
+            if blocks.shape[axis] > 1:
+                blocks = blocks.sum(axis=axis, keepdims=True)
+        return blocks
 
     def pool_counts(self, counts: Array, n_columns: int) -> Array:
         """How many vectors inform each block, given how many each component has."""
         if 1 in self._shared_axes:
             counts = counts.sum(axis=1, keepdims=True)
-        return counts if "feature" in self.dims["covariances"] else counts * n_columns
+        return counts * n_columns if 2 in self._shared_axes else counts
+
+    def n_sharing(self, n_components: int, n_columns: int) -> int:
+        """How many means share each block."""
+        return math.prod((n_components, n_columns)[axis - 1] for axis in self._shared_axes)
 
     def to_matrices(self, point: Point) -> Array:
         """Covariances of any type as whole matrices, (run, component, column, column)."""
@@ -118,7 +128,7 @@ class Gaussian:
         centred = data.values - data.values[0].astype(np.float64)
         centred -= weights @ centred
         variances = weights @ centred**2
-        if "feature" not in self.dims["covariances"]:  # One variance: the units matter.
+        if 2 in self._shared_axes:  # One variance: the units matter.
             variances[:] = variances.mean()
         standard = centred / np.sqrt(np.where(variances > 0, variances, 1))
         if not self.correlated or data.n_columns == 1:
@@ -194,7 +204,6 @@ def density_of_blocks(means: Array, blocks: Array) -> GaussianDensity:
     """The Gaussian density with these covariance blocks."""
     whiteners, log_determinants = whiten(blocks)
     n_columns, (n_blocks, p) = means.shape[-1], blocks.shape[2:4]
-    offsets = np.empty(means.shape[:2])
-    repeats = n_columns // (n_blocks * p)
-    offsets[...] = repeats * log_determinants.sum(axis=2) - n_columns * LOG_2PI / 2
+    offsets = np.full(means.shape[:2], -n_columns * LOG_2PI / 2)
+    offsets += log_determinants.sum(axis=2) * (n_columns // (n_blocks * p))
     return GaussianDensity(means.copy(), whiteners, offsets)

@@ -1,17 +1,19 @@
 """The Gaussian's conjugate prior. Equations are from Murphy (2007), sections 8 and 9."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from zoo.compiled.arrays import Array, Point, sum_per_run
+from zoo.compiled.arrays import Array, Branch, Point, sum_per_run
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
 from zoo.families.gaussian.family import LOG_2PI, Gaussian, density_of_blocks
 from zoo.families.gaussian.kernels import GaussianDensity, Moments
 
 
-class NormalInverseWishart(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class NormalInverseWishart(Branch):
     """covariance ~ InverseWishart(degrees_of_freedom, scale)
     mean ~ Normal(mean, covariance / mean_precision)
 
@@ -72,39 +74,29 @@ class NormalInverseWishart(NamedTuple):
         return self._point(self.mean + shift.reshape(noise.shape), factors @ factors.mT)
 
     def log_density(self, point: Point) -> Array:
+        """Of a prior."""
         means = point["means"]
         whiteners, log_determinants = whiten(self.family.to_blocks(point["covariances"]))
-        distances = _squared_lengths(whiteners, means - self.mean)
-        of_means = means.shape[-1] * (np.log(self.mean_precision) - LOG_2PI)
-        of_means = of_means - self.mean_precision * distances
-        of_covariances = (
-            self._power(means)[..., None] * log_determinants
-            - 0.5 * _trace(whiteners, self._blocks)
-            - self._log_normaliser()
-        )
-        return 0.5 * of_means.sum(axis=1) + sum_per_run(of_covariances)
+        of_blocks = self._power(means) * log_determinants - self._log_normaliser
+        constant = means[0].size * (np.log(self.mean_precision) - LOG_2PI) / 2
+        return sum_per_run(of_blocks) - self._misfit(means, whiteners) / 2 + constant
 
     def kl(self, prior: "NormalInverseWishart") -> Array:
         whiteners, log_determinants = whiten(self._blocks / self._degrees)
         n_columns, p = self.mean.shape[-1], whiteners.shape[-1]
         ratio = prior.mean_precision / self.mean_precision
-        distances = _squared_lengths(whiteners, self.mean - prior.mean)
-        of_means = n_columns * (ratio - 1 - np.log(ratio)) + prior.mean_precision * distances
         degrees = self.degrees_of_freedom[..., None]
-        log_precision = 2 * log_determinants + self._jensen_gap()[..., None]
-        of_covariances = (
-            0.5 * (degrees - prior.degrees_of_freedom[..., None]) * log_precision
-            + 0.5 * (_trace(whiteners, prior._blocks) - degrees * p)
-            - self._log_normaliser()
-            + prior._log_normaliser()
-        )
-        return 0.5 * of_means.sum(axis=1) + sum_per_run(of_covariances)
+        log_precision = 2 * log_determinants + self._jensen_gap[..., None]
+        of_blocks = (degrees - prior.degrees_of_freedom) * log_precision - degrees * p
+        of_blocks += 2 * (prior._log_normaliser - self._log_normaliser)
+        of_means = n_columns * (ratio - 1 - np.log(ratio)).sum(axis=1)
+        return (sum_per_run(of_blocks) + of_means + prior._misfit(self.mean, whiteners)) / 2
 
     def expected_density(self) -> GaussianDensity:
         """Bishop (2006), 10.64 and 10.65."""
         density = density_of_blocks(self.mean, self._blocks / self._degrees)
         n_columns, p = self.mean.shape[-1], self._blocks.shape[-1]
-        loss = 0.5 * n_columns * (self._jensen_gap() / p - 1 / self.mean_precision)
+        loss = 0.5 * n_columns * (self._jensen_gap / p - 1 / self.mean_precision)
         return density._replace(offsets=density.offsets + loss)
 
     def predictive_density(self) -> GaussianDensity:
@@ -121,14 +113,22 @@ class NormalInverseWishart(NamedTuple):
 
     def _power(self, means: Array) -> Array:
         """Of |covariance|^(-1/2) in the joint density. Each mean that shares a block adds one."""
-        n_means = self.family.pool_counts(np.ones((1, means.shape[1])), means.shape[2])[0, 0]
+        n_means = self.family.n_sharing(*means.shape[1:])
         return self.degrees_of_freedom + (self._blocks.shape[-1] + 1 + n_means)
 
+    def _misfit(self, means: Array, whiteners: Array) -> Array:
+        """Minus twice the exponent of a prior's density, at these means and precisions."""
+        shift = (means - self.mean).reshape(*means.shape[:2], -1, whiteners.shape[-1], 1)
+        spread = self._blocks + self.family.pool(self.mean_precision * shift * shift.mT)
+        return sum_per_run((whiteners @ spread) * whiteners)
+
+    @cached_property
     def _jensen_gap(self) -> Array:
         """E[log |precision|] - log |E[precision]| of a block."""
         degrees, p = self.degrees_of_freedom, self._blocks.shape[-1]
         return digamma(_half_degrees(degrees[..., None], p)).sum(axis=-1) - p * np.log(degrees / 2)
 
+    @cached_property
     def _log_normaliser(self) -> Array:
         """Of the inverse Wishart, for each block."""
         degrees, p = self.degrees_of_freedom[..., None], self._blocks.shape[-1]
@@ -140,13 +140,3 @@ class NormalInverseWishart(NamedTuple):
 def _half_degrees(degrees: Array, p: int) -> Array:
     """The arguments of the multivariate gamma function's p factors."""
     return (degrees - np.arange(p)) / 2
-
-
-def _squared_lengths(whiteners: Array, vectors: Array) -> Array:
-    whitened = whiteners @ vectors.reshape(*vectors.shape[:2], -1, whiteners.shape[-1], 1)
-    return (whitened * whitened).sum(axis=(2, 3, 4))
-
-
-def _trace(whiteners: Array, blocks: Array) -> Array:
-    """trace(precision @ block)."""
-    return ((whiteners @ blocks) * whiteners).sum(axis=(-2, -1))

@@ -1,0 +1,223 @@
+"""The pictures of a comparison."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from scipy.stats import gaussian_kde
+
+from zoo.compiled.arrays import Array, as_one_run, as_runs, map_arrays
+from zoo.data import Data
+from zoo.diagnostics.tables import draws_table, entries
+from zoo.families.gaussian import Gaussian
+from zoo.inference.predictive import posterior_draws
+from zoo.models import Model
+
+type Fits = Mapping[str, Model]
+
+# Okabe and Ito's colours, which stay distinct for colour-blind readers.
+_COLOURS = ("#000000", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
+_DASHES = ("--", ":", "-.", (0, (6, 1)), (0, (3, 1, 1, 1)), "-")
+_styled = plt.rc_context(
+    {
+        "text.parse_math": False,  # A column may be called "$x$".
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 10,
+        "axes.formatter.useoffset": False,
+        "font.size": 9,
+        "legend.frameon": False,
+    }
+)
+_MOST_PANELS = 16
+_MOST_ROWS = 5000
+_REPLICATES = 200
+
+
+def _panels(
+    count: int, across: int, size: tuple[float, float], **shared: Any
+) -> tuple[Figure, Any]:
+    across = min(across, count)
+    down = -(-count // across)
+    figure, axes = plt.subplots(
+        down,
+        across,
+        figsize=(max(size[0] * across, 5.5), size[1] * down + 0.5),
+        layout="constrained",
+        squeeze=False,
+        **shared,
+    )
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, axes.flat[:count]
+
+
+def _colours(fits: Fits) -> dict[str, str]:
+    return {label: _COLOURS[index % len(_COLOURS)] for index, label in enumerate(fits)}
+
+
+def _legend(figure: Figure, handles: Mapping[str, Any]) -> None:
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 7))
+
+
+@_styled
+def posteriors(fits: Fits, parameters: Sequence[str] | None) -> Figure:
+    names = _choose_entries(entries(next(iter(fits.values()))), parameters)
+    figure, axes = _panels(len(names), 4, (2.8, 1.9))
+    handles = {}
+    for index, (label, colour) in enumerate(_colours(fits).items()):
+        draws = draws_table(fits[label])
+        dashes = _DASHES[index % len(_DASHES)] if len(draws) == 1 else "-"
+        handles[label] = Line2D([], [], color=colour, linestyle=dashes)
+        for axis, name in zip(axes, names, strict=True):
+            values = draws[name].to_numpy()
+            low, high = np.quantile(values, [0.002, 0.998])
+            if low == high:
+                axis.axvline(low, color=colour, linestyle=dashes, zorder=3)
+            else:
+                grid = np.linspace(low, high, 120)
+                axis.plot(grid, gaussian_kde(values)(grid), color=colour, linewidth=1.3)
+    for axis, name in zip(axes, names, strict=True):
+        axis.set(title=name, yticks=[], ylim=(0, None))
+        axis.xaxis.set_major_locator(MaxNLocator(4))
+        axis.spines["left"].set_visible(False)
+    _legend(figure, handles)
+    return figure
+
+
+def _choose_entries(named: dict[str, dict[str, int]], wanted: Sequence[str] | None) -> list[str]:
+    every = list(chain(*named.values()))
+    if wanted is None:
+        in_turn = [name for name in chain(*zip_longest(*named.values())) if name]
+        return sorted(in_turn[:_MOST_PANELS], key=every.index)
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    if unknown := [name for name in wanted if name not in named and name not in every]:
+        raise ValueError(f"There is no parameter {unknown[0]!r}. Try {[*named, every[0]]}.")
+    return list(chain(*[named.get(name, [name]) for name in wanted]))
+
+
+@_styled
+def traces(fits: Fits) -> Figure:
+    objectives: dict[tuple[str, int], list[str]] = {}
+    for label, fit in fits.items():
+        objectives.setdefault((fit.result_.objective, fit.result_.trace.ndim), []).append(label)
+    figure, axes = _panels(len(objectives), 3, (3.7, 2.6))
+    for axis, ((objective, ndim), labels) in zip(axes, objectives.items(), strict=True):
+        for label in labels:
+            colour, trace = _colours(fits)[label], fits[label].result_.trace
+            if ndim == 1:
+                marker = "." if len(trace) < 50 else ""
+                axis.plot(trace, color=colour, marker=marker, linewidth=1.2, label=label)
+            else:
+                lines = axis.plot(trace.T, color=colour, linewidth=0.4, alpha=0.5)
+                lines[0].set_label(f"{label}, {len(trace)} chains")
+        if ndim == 1:
+            _zoom_on_the_end(axis, [fits[label].result_.trace for label in labels])
+        axis.set(title=objective, xlabel="step" if ndim == 1 else "draw")
+        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.legend(loc="lower right", frameon=True, edgecolor="none")
+    return figure
+
+
+def _zoom_on_the_end(axis: Axes, traces: list[Array]) -> None:
+    """Where traces share an axis, a poor start must not hide the gaps between their ends."""
+    if len(traces) > 1:
+        ends = np.concatenate([trace[len(trace) // 2 :] for trace in traces])
+        low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
+        margin = max(high - low, 0.5)
+        axis.set_ylim(low - 2 * margin, high + margin / 2)
+
+
+def _column_numbers(data: Data, columns: Sequence[Hashable] | None, default: int) -> list[int]:
+    if columns is None:
+        return list(range(min(default, data.n_columns)))
+    if unknown := [column for column in columns if column not in data.columns]:
+        raise ValueError(f"There is no column {unknown[0]!r}. The data have {list(data.columns)}.")
+    return [data.columns.index(column) for column in columns]
+
+
+def _column_title(data: Data, column: int) -> str:
+    return str(data.columns[column]) if data.named else f"column {column}"
+
+
+@_styled
+def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
+    data = next(iter(fits.values())).training_data().thin(_MOST_ROWS)
+    pair = _column_numbers(data, columns, 2)
+    if len(pair) != 2 or not 0 < probability < 1:
+        raise ValueError("Ellipses need two columns, and a probability between 0 and 1.")
+    angles = np.linspace(0, 2 * np.pi, 100)
+    # The squared radius is a quantile of chi-squared with two degrees of freedom.
+    circle = np.sqrt(-2 * np.log1p(-probability)) * np.stack([np.cos(angles), np.sin(angles)])
+
+    figure, axes = _panels(len(fits), 3, (3.7, 3.0), sharex=True, sharey=True)
+    for axis, (label, fit) in zip(axes, fits.items(), strict=True):
+        family = fit.structure_.family
+        assert isinstance(family, Gaussian)
+        axis.scatter(*data.values[:, pair].T, s=5, color="0.6", linewidths=0)
+        draws = as_runs(posterior_draws(fit.result_))
+        some = map_arrays(lambda x: x[:: -(-len(x) // 25)], draws)
+        estimate = as_one_run(fit.result_.parameters)
+        for point, width, alpha in ((some, 0.6, 0.2), (estimate, 1.6, 1.0)):
+            factors = np.linalg.cholesky(family.to_matrices(point)[..., pair, :][..., pair])
+            outlines = point["means"][..., pair, None] + factors @ circle
+            for component, (x, y) in enumerate(outlines.transpose(1, 2, 3, 0)):
+                axis.plot(x, y, color=f"C{component}", linewidth=width, alpha=alpha)
+        for component, centre in enumerate(estimate["means"][0][:, pair]):
+            axis.text(
+                *centre, str(component), ha="center", va="center", weight="bold", clip_on=True
+            )
+        axis.set(title=label)
+    # An empty component's draws roam the prior, far outside the data.
+    low, high = data.values[:, pair].min(axis=0), data.values[:, pair].max(axis=0)
+    limits = np.stack([low, high]) + np.outer([-0.15, 0.15], np.where(high > low, high - low, 1))
+    axes[0].set(xlim=limits[:, 0], ylim=limits[:, 1])
+    figure.supxlabel(_column_title(data, pair[0]))
+    figure.supylabel(_column_title(data, pair[1]))
+    return figure
+
+
+@_styled
+def predictive(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
+    whole = next(iter(fits.values())).training_data()
+    data, shown = whole.thin(_MOST_ROWS), _column_numbers(whole, columns, 4)
+    n_rows = min(round(whole.total_weight / whole.unit_weight), _MOST_ROWS)
+    n_bins = int(np.clip(np.sqrt(n_rows), 8, 40))
+    figure, axes = _panels(
+        len(shown) * len(fits), len(fits), (1.9, 1.9), sharex="row", sharey="row"
+    )
+    for index, (label, colour) in enumerate(_colours(fits).items()):
+        tables = fits[label].replicate(_REPLICATES, n_rows, random_state=0)
+        for axis, column in zip(axes[index :: len(fits)], shown, strict=True):
+            values = data.values[:, column]
+            edges = _bin_edges(values, n_bins)
+            observed = np.histogram(values, edges, weights=data.row_weights)[0] / data.total_weight
+            shares = (
+                np.array([np.histogram(table[:, column], edges)[0] for table in tables]) / n_rows
+            )
+            low, high = np.quantile(shares, [(1 - probability) / 2, (1 + probability) / 2], axis=0)
+            axis.stairs(high, edges, baseline=low, fill=True, color=colour, alpha=0.35, linewidth=0)
+            axis.stairs(observed, edges, color="black", linewidth=1)
+            axis.set(title=label if column == shown[0] else "", xlabel=_column_title(data, column))
+            axis.set_ylabel("share of rows" if index == 0 else "")
+            axis.xaxis.set_major_locator(MaxNLocator(3))
+    band = f"{probability:.0%} of {_REPLICATES} replicates"
+    _legend(figure, {"data": Line2D([], [], color="black"), band: Patch(color="0.75")})
+    return figure
+
+
+def _bin_edges(values: Array, n_bins: int) -> Array:
+    """Bins that hold equal numbers of possible values, since rounded data would make a comb."""
+    levels = np.unique(values).astype(np.float64)
+    if len(levels) == 1:
+        return np.histogram_bin_edges(levels, n_bins)
+    unit = np.diff(levels).min()
+    width = np.ceil(np.ptp(levels) / n_bins / unit) * unit
+    return levels[0] - unit / 2 + width * np.arange(-2, n_bins + 3)

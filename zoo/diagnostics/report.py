@@ -1,0 +1,71 @@
+"""A comparison as one HTML page."""
+
+import base64
+import io
+import tempfile
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jinja2
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from zoo.diagnostics.comparison import Comparison
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("zoo.diagnostics"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_DOTS_PER_INCH = 150
+
+
+class _Picture(NamedTuple):
+    png: str
+    inches: float
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def write_report(comparison: "Comparison", path: str | PathLike[str], title: str | None) -> None:
+    """The page replaces an earlier file only once it is whole."""
+    fit = next(iter(comparison.fits.values()))
+    data = fit.training_data()
+    plots = {
+        "posteriors": comparison.plot_posteriors,
+        "traces": comparison.plot_traces,
+        "predictive": comparison.plot_predictive,
+    }
+    if data.n_columns > 1:
+        plots["ellipses"] = comparison.plot_ellipses
+    settings = {name: value for name, value in fit.get_params().items() if value is not None}
+    del settings["method"]
+    page = render(
+        "report.html",
+        comparison=comparison,
+        title=title or f"{type(fit).__name__}, fitted {len(comparison.fits)} ways",
+        model=type(fit).__name__,
+        settings=settings,
+        data=data,
+        pictures={name: _picture(plot()) for name, plot in plots.items()},
+    )
+    target = Path(path).resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, "report.html")
+        draft.write_text(page, encoding="utf-8")
+        draft.replace(target)
+
+
+def _picture(figure: "Figure") -> _Picture:
+    import matplotlib.pyplot as plt
+
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
+    plt.close(figure)
+    return _Picture(base64.b64encode(image.getvalue()).decode(), figure.get_figwidth())

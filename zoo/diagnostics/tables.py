@@ -1,0 +1,111 @@
+"""The numbers of a comparison."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from zoo.compiled.arrays import as_runs
+from zoo.inference.predictive import posterior_draws
+from zoo.models import Model
+
+_DIAGNOSTICS = {
+    "log_likelihood": ("log-likelihood", "{:.2f}"),
+    "elbo": ("ELBO", "{:.2f}"),
+    "log_evidence": ("log evidence", "{:.2f}"),
+    "r_hat": ("largest R-hat", "{:.3f}"),
+    "ess": ("smallest ESS", "{:.0f}"),
+    "divergences": ("divergences", "{:.0f}"),
+    "pareto_k": ("Pareto k", "{:.2f}"),
+    "converged": ("converged", "{}"),
+    "seconds": ("seconds", "{:.3f}"),
+}
+
+
+def entries(fit: Model) -> dict[str, dict[str, int]]:
+    """For each variable, its entries' names, as ArviZ writes them, and their flat positions.
+
+    A covariance matrix gives only its upper triangle.
+    """
+    coords, named = fit.coords, {}
+    for variable, values in fit.result_.parameters.items():
+        dims = fit.dims.get(variable) or ("",) * values.ndim
+        axes = [coords.get(dim, range(n)) for dim, n in zip(dims, values.shape, strict=True)]
+        cells = zip(np.ndindex(values.shape), itertools.product(*axes), strict=True)
+        named[variable] = {
+            f"{variable}[{', '.join(map(str, labels))}]" if labels else variable: position
+            for position, (index, labels) in enumerate(cells)
+            if "other_feature" not in dims or index[-2] <= index[-1]
+        }
+    return named
+
+
+def draws_table(fit: Model) -> pd.DataFrame:
+    """A row for each draw and a column for each entry. A point estimate has one row."""
+    draws = as_runs(posterior_draws(fit.result_))
+    tables = [
+        pd.DataFrame(
+            draws[variable].reshape(len(draws[variable]), -1)[:, list(named.values())],
+            columns=list(named),
+        )
+        for variable, named in entries(fit).items()
+    ]
+    return pd.concat(tables, axis=1)
+
+
+def estimates(fits: Mapping[str, Model], probability: float) -> pd.DataFrame:
+    tables = {}
+    for label, fit in fits.items():
+        draws, parameters = draws_table(fit), fit.result_.parameters
+        values = [parameters[name].ravel()[list(at.values())] for name, at in entries(fit).items()]
+        table = pd.DataFrame({"estimate": np.concatenate(values)}, index=draws.columns)
+        bounds = np.quantile(draws, [(1 - probability) / 2, (1 + probability) / 2], axis=0)
+        table["sd"] = draws.std()
+        table[["lower", "upper"]] = bounds.T if len(draws) > 1 else np.nan
+        tables[label] = table
+    parameters_first = pd.concat(tables, names=["method", "parameter"]).swaplevel()
+    return parameters_first.reindex(parameters_first.index.unique("parameter"), level="parameter")
+
+
+def by_method(fits: Mapping[str, Model], estimates: pd.DataFrame) -> pd.DataFrame:
+    rows = {}
+    for label, fit in fits.items():
+        row = {name: getattr(fit.result_, name) for name in _DIAGNOSTICS}
+        own = estimates.xs(label, level="method")
+        for name, estimate, lower, upper in own[["estimate", "lower", "upper"]].itertuples():
+            row |= {name: estimate, f"{name} lower": lower, f"{name} upper": upper}
+        rows[label] = {name: np.nan if value is None else value for name, value in row.items()}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def side_by_side(
+    table: pd.DataFrame, estimates: pd.DataFrame, most_parameters: int
+) -> pd.DataFrame:
+    rows = {}
+    parameters = estimates.index.unique("parameter")
+    for name in parameters[:most_parameters]:
+        own = estimates.xs(name, level="parameter")
+        style = _style(own["estimate"].abs().max(), own["sd"].min())
+        rows[name] = [
+            f"{estimate:{style}}"
+            + ("" if np.isnan(lower) else f" ({lower:{style}}, {upper:{style}})")
+            for estimate, lower, upper in own[["estimate", "lower", "upper"]].to_numpy()
+        ]
+    if len(parameters) > most_parameters:
+        rows[f"and {len(parameters) - most_parameters} more"] = ["..."] * len(table)
+    for name, (title, style) in _DIAGNOSTICS.items():
+        if table[name].notna().any():
+            rows[title] = ["" if pd.isna(value) else style.format(value) for value in table[name]]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=table.index.tolist())
+
+
+def _style(size: float, spread: float) -> str:
+    """A format with two digits of the posterior's spread, or four of the value if there is none."""
+    if not size > 0:
+        return ".0f"
+    last = math.floor(math.log10(spread)) - 1 if spread > 0 else math.floor(math.log10(size)) - 3
+    if 1e-4 <= size < 1e9:
+        return f".{max(-last, 0)}f"
+    return f".{max(math.floor(math.log10(size)) - last, 1)}e"
