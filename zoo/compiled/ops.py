@@ -71,6 +71,6 @@ def _call_back(function: Callable[..., tuple[Array, ...]], ranks: list[int]) -> 
     def in_numba(*inputs: Array) -> Any:
         with numba.objmode(outputs=returned):
             outputs = in_python(inputs)
-        return outputs
+        return outputs  # noqa: RET504  (numba types the block by this name)
 
     return in_numba

@@ -129,7 +129,7 @@ def traces(fits: Fits) -> Figure:
 def _zoom_on_the_end(axis: Axes, traces: list[Array]) -> None:
     """Where traces share an axis, a poor start must not hide the gaps between their ends."""
     if len(traces) > 1:
-        ends = np.concatenate([trace[len(trace) // 2 :] for trace in traces])
+        ends = np.concatenate([trace[-1 - len(trace) // 5 :] for trace in traces])
         low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
         margin = max(high - low, 0.5)
         axis.set_ylim(low - 2 * margin, high + margin / 2)

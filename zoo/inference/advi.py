@@ -48,7 +48,7 @@ class ADVI(Method):
     full_rank: bool = False
     draws: int = 4000
     max_iter: int = 10_000
-    tol: float = 5e-4
+    tol: float = 2e-4
 
     def __post_init__(self) -> None:
         read_count("draws", self.draws, least=100)
@@ -76,7 +76,8 @@ class ADVI(Method):
             richer = "" if self.full_rank else "zoo.ADVI(full_rank=True), or "
             warnings.append(
                 f"Pareto k is {k:.2f}, above {MOST_PARETO_K}: the approximation misses part of "
-                f"the posterior, and its intervals are likely too narrow. Try {richer}method='nuts'."
+                "the posterior, and its intervals are likely too narrow. "
+                f"Try {richer}method='nuts'."
             )
         shape = (INDEPENDENT_CHAINS, per_chain)
         return summarise(

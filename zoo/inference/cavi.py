@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from zoo.compiled.arrays import Array, Point
 from zoo.inference.climb import State
+from zoo.inference.optimiser import Optimiser
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
-from zoo.inference.search import Optimiser
 from zoo.structures.sweep import Tally
 
 

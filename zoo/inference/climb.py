@@ -7,6 +7,8 @@ import numpy as np
 
 from zoo.compiled.arrays import Array, concatenate, map_arrays, per_run, take
 
+RIVALRY = 3.0
+"""An optimum within this many nats of the best, a twentieth of its height, is a rival."""
 _PATIENCE = 30
 """A run is left behind if this many cycles at its present pace would not catch the leader."""
 
@@ -36,18 +38,19 @@ def climb(
     state: State,
     max_iter: int,
     tolerance: float,
-    is_sound: Callable[[State], Array] | None = None,
+    leader: float | None,
+    is_sound: Callable[[State], Array],
 ) -> Climb:
     """Take up to `max_iter` steps, until at most `tolerance` is left to gain.
 
-    With no tolerance, every step is a plain one. With `is_sound`, the runs race: those that cannot
-    catch a sound, converged run stop early.
+    With no tolerance, every step is a plain one. With a `leader`, the runs race: those that cannot
+    catch that objective, or a sound run that has converged, stop early.
     """
     n_runs = len(state.objective)
     runs, converged = np.arange(n_runs), np.zeros(n_runs, dtype=bool)
     history = [(runs, state.objective)]
     stopped: list[tuple[Array, State]] = []
-    pace, leader = _Pace(np.full(n_runs, 4.0), np.ones(n_runs), converged), -np.inf
+    pace = _Pace(np.full(n_runs, 4.0), np.ones(n_runs), converged.copy())
     while len(runs) and len(history) <= max_iter:
         if tolerance == 0 or len(history) + 2 > max_iter:
             state = _advance(step, state)
@@ -57,9 +60,9 @@ def climb(
         state, objectives, pace = _cycle(step, state, pace, tolerance)
         history += [(runs, objective) for objective in objectives]
         # Just after a leap, fast-fading errors hide slow ones; so a final answer is quiet twice.
-        done = pace.quiet & (was_quiet | (is_sound is not None))
+        done = pace.quiet & (was_quiet | (leader is not None))
         converged[runs[done]] = True
-        if is_sound is not None:
+        if leader is not None:
             ahead = done & (state.objective > leader + tolerance)
             if ahead.any():
                 finishers = take(state, ahead)
@@ -70,10 +73,6 @@ def climb(
             runs, state, pace = take((runs, state, pace), np.flatnonzero(~done))
     order, state = concatenate([*stopped, (runs, state)])
     return Climb(take(state, order.argsort()), converged, _traces(history, n_runs))
-
-
-RIVALRY = 3.0
-"""An optimum within this many nats of the best, a twentieth of its height, is a rival."""
 
 
 class _Pace(NamedTuple):

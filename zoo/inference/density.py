@@ -28,7 +28,7 @@ class DeclaredDensity:
     """The posterior of a `pm.Model` in PyMC's unconstrained coordinates, Jacobian included."""
 
     def __init__(self, declare: Callable[[], pm.Model], example: Point) -> None:
-        """`example` holds runs of values for some variables; the others take PyMC's initial ones."""
+        """`example` holds runs of some variables; the others take PyMC's initial values."""
         with _PYTENSOR_LOCK:
             self.model = model = declare()
             if model.discrete_value_vars:

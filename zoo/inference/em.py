@@ -7,9 +7,9 @@ import numpy as np
 from zoo.compiled.arrays import Array, Point
 from zoo.families.base import Health
 from zoo.inference.climb import State
+from zoo.inference.optimiser import Optimiser
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
-from zoo.inference.search import Optimiser
 from zoo.structures.sweep import Tally
 
 
@@ -20,7 +20,8 @@ class MLE(Optimiser):
     Parameters
     ----------
     n_init : int, optional
-        Starts to try. By default 12 to 72, as many as are cheap; 1 if `tol` is 0.
+        Starts to try. By default 12 to 60, as many as are cheap, and if few of those agree,
+        variations on the best; 1 if `tol` is 0.
     max_iter : int
         The most steps that any start takes.
     tol : float

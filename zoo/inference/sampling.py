@@ -121,8 +121,9 @@ class Sampler(Method):
             warnings.append(
                 f"R-hat is {r_hat:.3f} for {unmixed}, after relabelling. "
                 + (
-                    f"The chains are in different modes, with mean log densities {levels.round(1)}, "
-                    "so their average is no estimate. Try fewer components or a firmer prior."
+                    "The chains are in different modes, with mean log densities "
+                    f"{levels.round(1)}, so their average is no estimate. "
+                    "Try fewer components or a firmer prior."
                     if apart
                     else f"The chains have not mixed. Try {longer}, or fewer components."
                 )

@@ -1,234 +1,192 @@
-"""Find the best sound optimum: try many starts cheaply, then finish the best."""
+"""Find the best sound optimum: race many starts cheaply, vary the leader, then finish it."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zoo.compiled.arrays import Array, Point, concatenate, take
-from zoo.data import read_count, read_hyperparameter
 from zoo.families.base import Health
-from zoo.inference.climb import RIVALRY, Climb, State, Step, climb
-from zoo.inference.problem import Method, Problem
-from zoo.inference.progress import reporter
-from zoo.inference.relabel import Reference, permute
-from zoo.inference.result import Optimum, Result, Status
-from zoo.inference.starting import first_points, trial_problem
-from zoo.structures.sweep import Tally
+from zoo.inference.climb import RIVALRY, State, climb
+from zoo.inference.problem import Problem
+from zoo.inference.relabel import Reference
+from zoo.inference.result import Optimum, Status
+from zoo.inference.starting import first_points, trial_problem, variations
 
-_TRIAL_STEPS = 150
-_TRIAL_TOLERANCE = 1e-5
+if TYPE_CHECKING:
+    from zoo.inference.optimiser import Optimiser
+
+_RACE_STEPS = 150
+_RACE_TOLERANCE = 1e-5
+"""Per row. It is enough to rank the starts."""
 _FINALISTS = 4
-_FLAWS: dict[int, Status] = {Health.STARVED: "starved", Health.COLLAPSED: "collapsed"}
+_OFTEN = 1 / 4
+"""An optimum that this share of the starts reach is taken for the best."""
 _SAME_MODE = 0.1
 """Two optima are one if they disagree about less than this share of every component's rows."""
+_FLAWS: dict[int, Status] = {Health.STARVED: "starved", Health.COLLAPSED: "collapsed"}
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Optimiser(Method):
-    """A method that climbs an objective by turns of sweeping the rows and updating parameters."""
+class _Run(NamedTuple):
+    """One start, as far as it has gone."""
 
-    objective: ClassVar[str]
+    optimum: Optimum
+    converged: bool
+    trace: Array
+    slot: int
+    """Where the search's states hold it."""
 
-    n_init: int | None = None
-    max_iter: int = 2000
-    tol: float = 1e-12
-
-    def __post_init__(self) -> None:
-        read_count("max_iter", self.max_iter, least=0)
-        if self.tol != 0:
-            read_hyperparameter("tol", self.tol, (), above=0)
-        if self.n_init is not None:
-            read_count("n_init", self.n_init)
-            if self.init is not None and self.n_init != 1:
-                raise ValueError("Give n_init or init, not both; init can be a list of starts.")
-
-    @abstractmethod
-    def maximise(self, problem: Problem, tally: Tally) -> Any:
-        """The best parameters for these statistics."""
-
-    @abstractmethod
-    def evaluate(self, problem: Problem, parameters: Any) -> tuple[Array, Tally]:
-        """The objective of these parameters, and the statistics that they lead to."""
-
-    def from_point(self, problem: Problem, point: Point) -> Any:
-        return point
-
-    def to_point(self, problem: Problem, parameters: Any) -> Point:
-        return dict(parameters)
-
-    def reorder(self, problem: Problem, parameters: Any, order: Array) -> Any:
-        return permute(parameters, problem.structure.dims, order[None])
-
-    def health(self, problem: Problem, tally: Tally) -> Array:
-        """The `Health` of each run's components."""
-        return np.zeros(tally.counts.shape, dtype=np.intp)
-
-    def finish(self, problem: Problem, state: State, result: Result) -> Result:
-        """Add what is particular to the method."""
-        return result
-
-    def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
-        reporter()("searching for the best start", None)
-        with np.errstate(all="ignore"):  # Collapsing starts overflow; their objective shows it.
-            return _Search(self, problem, rng).run()
+    @property
+    def rank(self) -> tuple[int, bool, float]:
+        flaw = {"starved": 1, "collapsed": 2}.get(self.optimum.status, 0)
+        return flaw, not self.optimum.all_rows, -self.optimum.objective
 
 
-class _Search:
-    """Each start's latest state. The starts thin out as they move from a subsample to all rows."""
+class Search:
+    """Run a method's whole search. Its runs are kept best first."""
 
-    def __init__(self, method: Optimiser, problem: Problem, rng: np.random.Generator) -> None:
-        self.method, self.problem = method, problem
-        self.trial = trial_problem(problem, rng)
+    def __init__(self, method: "Optimiser", problem: Problem, rng: np.random.Generator) -> None:
+        self._method, self._problem = method, problem
+        self._runs: list[_Run] = []
+        self._states: Any = None
+        trial = problem if method.init is not None else trial_problem(problem, rng)
         n_init = 1 if method.n_init is None and method.tol == 0 else method.n_init
-        points = first_points(self.trial, method.init, n_init, rng)
-        self.n_starts = len(points["weights"])
-        if self.n_starts == 1 or method.tol == 0:
-            self.trial = problem
-        self.first = self._state(self.trial, method.from_point(self.trial, points))
-        self.optima: dict[int, Optimum] = {}
-        self.flaw = ""
+        points = first_points(trial, method.init, n_init, rng)
+        n_starts = len(points["weights"])
+        if n_starts == 1 or method.tol == 0:
+            state = self._start(problem, points)
+            self._file(self._climb(problem, state, method.max_iter, method.tol))
+            return
 
-    def run(self) -> Result:
-        method, problem = self.method, self.problem
-        starts, race = self._race(self.trial, np.arange(self.n_starts), self.first)
-        if self.trial is not problem:
-            leaders = self._distinct(starts, race)[:_FINALISTS]
-            state = self._state(problem, take(race.state.parameters, leaders))
-            starts, race = self._race(problem, starts[leaders], state)
-        while (before := self.optima[starts[0]]).status != "collapsed":
-            race = self._finish_leader(starts, race)
-            if _rank(self.optima[starts[0]])[0] <= _rank(before)[0]:
-                state = self._in_order(take(race.state, [0]))
-                return method.finish(problem, state, self._result(state, starts, race))
-            starts, race = self._ranked(starts, race)  # It collapsed on its way to the top.
-        raise ValueError(
-            f"Maximum likelihood has no answer here: {self.flaw}, and every start "
-            f"({self.n_starts}) ended that way. Use method='map' or fewer components."
-        )
+        self._race(trial, self._start(trial, points))
+        if method.init is None and n_init is None:
+            self._vary_leader(trial, n_starts, rng)
+        if trial is not problem:
+            finalists = self._distinct(self._runs)
+            self._runs = [run for run in self._runs if run.slot not in {f.slot for f in finalists}]
+            self._race(problem, self._evaluate(problem, self._state(*finalists).parameters))
+        self._finish_leader()
 
-    def _state(self, problem: Problem, parameters: Any) -> State:
-        objective, tally = self.method.evaluate(problem, parameters)
+    @property
+    def best(self) -> State:
+        return self._state(self._runs[0])
+
+    @property
+    def trace(self) -> Array:
+        return self._runs[0].trace.copy()
+
+    @property
+    def converged(self) -> bool:
+        return self._runs[0].converged
+
+    @property
+    def optima(self) -> tuple[Optimum, ...]:
+        return tuple(run.optimum for run in self._runs)
+
+    def collapse(self) -> str:
+        """What happened in the last run, which must have collapsed."""
+        tally = self._state(self._runs[-1]).statistics
+        component = int(self._method.health(self._problem, tally)[0].argmax())
+        return f"{self._problem.structure.describe(tally, component)} collapsed"
+
+    def rivals(self) -> tuple[float, ...]:
+        """How far below the best each different optimum of nearly its height lies."""
+        best, *others = self._runs
+        close = [
+            run
+            for run in others
+            if run.optimum.status == "converged"
+            and run.optimum.all_rows
+            and run.optimum.objective > best.optimum.objective - RIVALRY
+        ]
+        rivals = self._distinct([best, *close])[1:]
+        return tuple(max(best.optimum.objective - run.optimum.objective, 0) for run in rivals)
+
+    def _state(self, *runs: _Run) -> State:
+        return take(self._states, [run.slot for run in runs])
+
+    def _evaluate(self, problem: Problem, parameters: Any) -> State:
+        objective, tally = self._method.evaluate(problem, parameters)
         return State(objective, parameters, tally)
 
-    def _step(self, problem: Problem) -> Step:
-        return lambda tally: self._state(problem, self.method.maximise(problem, tally))
+    def _start(self, problem: Problem, points: Point) -> State:
+        return self._evaluate(problem, self._method.from_point(problem, points))
 
-    def _race(self, problem: Problem, starts: Array, state: State) -> tuple[Array, Climb]:
-        method, racing = self.method, self.method.tol > 0 and len(starts) > 1
-        steps = min(_TRIAL_STEPS, method.max_iter // 2) if racing else 0
-        race = climb(
-            self._step(problem),
+    def _climb(
+        self, problem: Problem, state: State, steps: int, tol: float, leader: float | None = None
+    ) -> list[_Run]:
+        """Climb from each run of the state. With a leader's objective, the runs race."""
+        method = self._method
+        end = climb(
+            lambda tally: self._evaluate(problem, method.maximise(problem, tally)),
             state,
-            method.max_iter if method.tol == 0 else steps,
-            method.tol and max(method.tol, _TRIAL_TOLERANCE) * problem.data.total_weight,
+            steps,
+            tol * problem.data.total_weight,
+            leader,
             lambda state: ~method.health(problem, state.statistics).any(axis=1),
         )
-        self._record(problem, starts, race)
-        return self._ranked(starts, race)
+        first_slot = len(self._states.objective) if self._states else 0
+        self._states = concatenate([self._states, end.state]) if self._states else end.state
+        worst = method.health(problem, end.state.statistics).max(axis=1).tolist()
+        runs = []
+        for trace, converged, flaw in zip(end.traces, end.converged.tolist(), worst, strict=True):
+            status = _FLAWS.get(flaw) or ("converged" if converged else "unfinished")
+            optimum = Optimum(float(trace[-1]), status, len(trace) - 1, problem is self._problem)
+            runs.append(_Run(optimum, converged, trace, first_slot + len(runs)))
+        return runs
 
-    def _finish_leader(self, starts: Array, race: Climb) -> Climb:
-        problem, method = self.problem, self.method
-        steps = method.max_iter - (len(race.traces[0]) - 1)
-        tolerance = method.tol * problem.data.total_weight
-        end = climb(self._step(problem), take(race.state, [0]), steps, tolerance)
-        end.traces[0] = np.concatenate([race.traces[0], end.traces[0][1:]])
-        self._record(problem, starts[:1], end)
-        rest = take((race.state, race.converged), slice(1, None))
-        return Climb(*concatenate([(end.state, end.converged), rest]), end.traces + race.traces[1:])
+    def _file(self, runs: list[_Run]) -> None:
+        self._runs = sorted(self._runs + runs, key=lambda run: run.rank)
 
-    def _record(self, problem: Problem, starts: Array, race: Climb) -> None:
-        health = self.method.health(problem, race.state.statistics)
-        columns = starts, race.state.objective, race.converged, health.max(axis=1)
-        for trace, start, objective, converged, worst in zip(
-            race.traces, *[column.tolist() for column in columns], strict=True
+    def _race(self, problem: Problem, state: State, leader: float = -np.inf) -> None:
+        steps, tol = min(_RACE_STEPS, self._method.max_iter // 2), self._method.tol
+        self._file(self._climb(problem, state, steps, max(tol, _RACE_TOLERANCE), leader))
+
+    def _vary_leader(self, trial: Problem, n_starts: int, rng: np.random.Generator) -> None:
+        """Where starts seldom agree, a better optimum is often the leader with one part moved."""
+        margin = 10 * _RACE_TOLERANCE * trial.data.total_weight
+        height = self._runs[0].optimum.objective
+        if (
+            sum(abs(run.optimum.objective - height) < margin for run in self._runs)
+            >= _OFTEN * n_starts
         ):
-            status = _FLAWS.get(worst) or ("converged" if converged else "unfinished")
-            self.optima[start] = Optimum(objective, status, len(trace) - 1, problem is self.problem)
-        if (collapsed := np.argwhere(health == Health.COLLAPSED)).size:
-            run, component = collapsed[0]
-            tally = take(race.state.statistics, [run])
-            self.flaw = f"{problem.structure.describe(tally, component)} collapsed"
+            return
+        for _ in range(trial.n_components):
+            leader = self._runs[0]
+            if leader.optimum.status == "collapsed":
+                return
+            point = self._method.to_point(trial, self._state(leader).parameters)
+            flaw, _, depth = leader.rank
+            starts = self._start(trial, variations(trial, point, n_starts // 2, rng))
+            self._race(trial, starts, -np.inf if flaw else -depth)
+            if self._runs[0].rank > (flaw, leader.rank[1], depth - margin):
+                return
 
-    def _ranked(self, starts: Array, race: Climb) -> tuple[Array, Climb]:
-        ranks = [_rank(self.optima[start]) for start in starts.tolist()]
-        order = sorted(range(len(ranks)), key=ranks.__getitem__)
-        state, converged = take((race.state, race.converged), order)
-        return starts[order], Climb(state, converged, [race.traces[run] for run in order])
+    def _finish_leader(self) -> None:
+        """A leader that collapses on its way to the top gives its place to the next."""
+        method, problem = self._method, self._problem
+        while self._runs[0].optimum.status != "collapsed":
+            leader = self._runs.pop(0)
+            state, earlier = self._state(leader), leader.trace[:-1]
+            if not leader.optimum.all_rows:
+                state, earlier = self._evaluate(problem, state.parameters), earlier[:0]
+            [run] = self._climb(problem, state, method.max_iter - len(earlier), method.tol)
+            trace = np.concatenate([earlier, run.trace])
+            run = run._replace(trace=trace, optimum=run.optimum._replace(n_iter=len(trace) - 1))
+            if run.rank[0] <= leader.rank[0]:
+                self._runs.insert(0, run)
+                return
+            self._file([run])
 
-    def _distinct(self, starts: Array, race: Climb, among: Array | None = None) -> list[int]:
-        """The best run of each mode, best first."""
-        points = self.method.to_point(self.problem, race.state.parameters)
-        left = np.arange(len(starts)) if among is None else np.flatnonzero(among)
-        leaders: list[int] = []
+    def _distinct(self, runs: Sequence[_Run]) -> list[_Run]:
+        """The first run of each mode, up to the number of finalists."""
+        if len(runs) == 1:
+            return list(runs)
+        points = self._method.to_point(self._problem, self._state(*runs).parameters)
+        left, leaders = np.arange(len(runs)), list[int]()
         while len(left) and len(leaders) < _FINALISTS:
             leaders.append(left[0])
             if len(left := left[1:]):
-                reference = Reference(self.problem.structure, take(points, leaders[-1:]))
+                reference = Reference(self._problem.structure, take(points, leaders[-1:]))
                 left = left[reference.match(take(points, left))[1] > _SAME_MODE]
-        return leaders
-
-    def _in_order(self, state: State) -> State:
-        """Heaviest component first, unless the user's start or prior has an order."""
-        if self.method.init is not None or np.ptp(self.problem.prior.weights.concentration):
-            return state
-        weights = self.method.to_point(self.problem, state.parameters)["weights"][0]
-        order = np.argsort(-weights, kind="stable")
-        parameters = self.method.reorder(self.problem, state.parameters, order)
-        return State(state.objective, parameters, state.statistics.reordered(order))
-
-    def _result(self, state: State, starts: Array, race: Climb) -> Result:
-        method, problem, best = self.method, self.problem, self.optima[starts[0]]
-        point, counts = method.to_point(problem, state.parameters), state.statistics.counts[0]
-        notes, warnings = [], []
-
-        converged = bool(race.converged[0])
-        if not converged and method.tol > 0:
-            warnings.append(
-                f"The {method.objective} was still rising after {best.n_iter} steps. Raise "
-                f"max_iter, as in zoo.{type(method).__name__}(max_iter={10 * method.max_iter}), "
-                "or use fewer components."
-            )
-        if twins := Reference(problem.structure, point).twins(counts >= problem.data.unit_weight):
-            converged = False
-            warnings.append(
-                f"Two components are the same: the {method.objective} is on a plateau. "
-                "Use fewer components, or starts whose components differ."
-            )
-        if best.status == "starved":
-            component = int(method.health(problem, state.statistics)[0].argmax())
-            warnings.append(
-                f"In the best fit found, {problem.structure.describe(state.statistics, component)} "
-                "has too few rows to be trusted. Use fewer components."
-            )
-        optima = tuple(sorted(self.optima.values(), key=_rank))
-        if n_collapsed := sum(optimum.status == "collapsed" for optimum in optima):
-            (warnings if 2 * n_collapsed >= len(optima) else notes).append(
-                f"{n_collapsed} of {len(optima)} starts were dropped because their likelihood "
-                f"grew without bound: in one, {self.flaw}. method='map' cannot collapse."
-            )
-
-        gaps = best.objective - race.state.objective
-        close = np.array([self.optima[start].status == "converged" for start in starts])
-        close &= gaps < RIVALRY
-        close[0] = True
-        rivals = tuple(float(gaps[run]) for run in self._distinct(starts, race, close)[1:])
-        return Result(
-            method=method.name,
-            parameters=take(point, 0),
-            log_likelihood=best.objective,
-            objective=method.objective,
-            trace=race.traces[0],
-            n_iter=best.n_iter,
-            converged=converged,
-            optima=optima,
-            rivals=rivals,
-            notes=tuple(notes),
-            warnings=tuple(warnings),
-        )
-
-
-def _rank(optimum: Optimum) -> tuple[int, bool, float]:
-    flaw = {"starved": 1, "collapsed": 2}.get(optimum.status, 0)
-    return flaw, not optimum.all_rows, -optimum.objective
+        return [runs[index] for index in leaders]

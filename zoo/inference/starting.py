@@ -13,7 +13,7 @@ from zoo.structures.scoring import score_rows
 from zoo.structures.sweep import JointDensity, Tally
 
 _LEAST_TRIAL_ROWS = 2000
-_FEWEST_STARTS, _MOST_STARTS = 12, 72
+_FEWEST_STARTS, _MOST_STARTS = 12, 60
 _TRIAL_WORK = 1e8
 """Multiply-adds for one sweep of all the starts, where that allows more than the fewest."""
 
@@ -60,9 +60,15 @@ def first_points(problem: Problem, init: Any, count: int | None, rng: np.random.
         count = 1
     elif count is None:
         work = len(problem.data) * problem.structure.density(_prior_mean(problem)).work_per_row
-        count = int(np.clip(_TRIAL_WORK / work, _FEWEST_STARTS, _MOST_STARTS))
+        most = min(20 * problem.n_components, _MOST_STARTS)
+        count = int(np.clip(_TRIAL_WORK / work, _FEWEST_STARTS, most))
     tally = problem.structure.propose(problem.data, problem.n_components, count, rng)
     return problem.prior.update(tally).average()
+
+
+def variations(problem: Problem, point: Point, count: int, rng: np.random.Generator) -> Point:
+    """Starts that each differ from the point by one component, moved somewhere else."""
+    return problem.prior.update(problem.structure.vary(problem.data, point, count, rng)).average()
 
 
 def _prior_mean(problem: Problem) -> Point:

@@ -10,7 +10,8 @@ from zoo.compiled.arrays import Array, Point, take
 from zoo.data import Data
 from zoo.families.base import Conjugate, Dims, Family
 from zoo.families.dirichlet import Dirichlet
-from zoo.structures.starts import propose_labels
+from zoo.structures.scoring import score_rows
+from zoo.structures.starts import move_components, propose_labels
 from zoo.structures.sweep import Assignment, JointDensity, Tally, sweep, tally_labels
 
 
@@ -91,6 +92,12 @@ class Mixture:
         """The statistics of `count` varied guesses at the assignments."""
         labels = propose_labels(self.family.views(data), data.row_weights, n_components, count, rng)
         return self.tally(data, labels, n_components)
+
+    def vary(self, data: Data, point: Point, count: int, rng: np.random.Generator) -> Tally:
+        """The statistics of `count` guesses that each move one of the point's components."""
+        scores = score_rows(data, self.density(point), probabilities=True)
+        labels = move_components(self.family.views(data), data.row_weights, scores, count, rng)
+        return self.tally(data, labels, point["weights"].shape[1])
 
     def describe(self, tally: Tally, component: int) -> str:
         """A component of the first run, for a message."""

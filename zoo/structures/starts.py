@@ -8,7 +8,7 @@ from zoo.compiled.arrays import Array
 from zoo.data import Data
 from zoo.families.gaussian import Gaussian
 from zoo.families.gaussian.kernels import GaussianDensity
-from zoo.structures.scoring import score_rows
+from zoo.structures.scoring import Scores, score_rows
 from zoo.structures.sweep import Assignment, JointDensity, sweep
 
 _LLOYD_STEPS = 4
@@ -23,7 +23,7 @@ def propose_labels(
     starts are there to find what it cannot: nested, parallel or small components.
     """
     labels = np.empty((count, len(weights)), dtype=np.intp)
-    kinds = [_k_means, _far_apart_rows, _random_rows, _neighbourhoods]
+    kinds = [_k_means, _far_apart_rows, _random_rows, _neighbourhoods, _random_labels]
     plans = [(kind, view) for kind in kinds for view in views]
     for turn, (kind, view) in enumerate(plans[:count]):
         chosen = labels[turn :: len(plans)]
@@ -57,6 +57,51 @@ def _neighbourhoods(data: Data, n_components: int, count: int, rng: np.random.Ge
     sizes = np.geomspace(smallest, len(data) / n_components, count).astype(np.intp)
     radii = np.sort(distances, axis=1)[np.arange(count), sizes - 1]
     return np.where(distances <= radii[:, None], n_components - 1, labels)
+
+
+def _random_labels(data: Data, n_components: int, count: int, rng: np.random.Generator) -> Array:
+    return rng.integers(n_components, size=(count, len(data)))
+
+
+def move_components(
+    views: Sequence[Array], weights: Array, scores: Scores, count: int, rng: np.random.Generator
+) -> Array:
+    """Labellings in which one component gives up its rows and takes part of another's.
+
+    The component that moves tends to be one whose rows the others would explain nearly as well,
+    and the one that is split, one that explains its rows badly (Ueda et al., 2000).
+    """
+    shares, log_densities = np.nan_to_num(scores.probabilities[0]), scores.log_density[0]
+    n_components = shares.shape[1]
+    second, first = np.argsort(shares, axis=1)[:, -2:].T
+    sizes = np.bincount(first, weights, n_components)
+    needed = weights @ -np.log(np.maximum(1 - shares, 1e-16)) - weights @ shares
+    fit = np.bincount(first, weights * log_densities, n_components) / sizes
+    spare, poor = np.argsort(needed), np.argsort(fit)[: np.count_nonzero(sizes)]
+
+    labels = np.empty((count, len(weights)), dtype=np.intp)
+    for run, (near_top, other, share) in enumerate(rng.random((count, 3))):
+        moved, split = (
+            spare[_favour_first(near_top, n_components)],
+            poor[_favour_first(other, len(poor))],
+        )
+        labels[run] = np.where(first == moved, second, first)
+        rows = np.flatnonzero((first == split) | (labels[run] == split))
+        points = views[run // 2 % len(views)][rows]
+        here, there = points[rng.integers(len(rows), size=2)]
+        # By turns: a half, cut by a plane, and a few rows around one.
+        order = (
+            points @ (here - there) if run % 2 else ((points - here) ** 2).sum(axis=1)
+        ).argsort()
+        labels[run, rows[order[: 1 + int(len(rows) * (0.5 if run % 2 else 0.1 + 0.3 * share))]]] = (
+            moved
+        )
+    return labels
+
+
+def _favour_first(uniform: float, count: int) -> int:
+    """A rank below `count`, with odds of about 1 / (rank + 1)."""
+    return int((count + 1) ** uniform) - 1
 
 
 def seed_centres(

@@ -1,0 +1,130 @@
+"""What MLE, MAP and CAVI share: their options, and the verdict on what the search found."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point, take
+from zoo.data import read_count, read_hyperparameter
+from zoo.inference.climb import State
+from zoo.inference.problem import Method, Problem
+from zoo.inference.progress import reporter
+from zoo.inference.relabel import Reference, permute
+from zoo.inference.result import Result
+from zoo.inference.search import Search
+from zoo.structures.sweep import Tally
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Optimiser(Method):
+    """A method that climbs an objective by turns of sweeping the rows and updating parameters."""
+
+    objective: ClassVar[str]
+
+    n_init: int | None = None
+    max_iter: int = 2000
+    tol: float = 1e-12
+
+    def __post_init__(self) -> None:
+        read_count("max_iter", self.max_iter, least=0)
+        if self.tol != 0:
+            read_hyperparameter("tol", self.tol, (), above=0)
+        if self.n_init is not None:
+            read_count("n_init", self.n_init)
+            if self.init is not None and self.n_init != 1:
+                raise ValueError("Give n_init or init, not both; init can be a list of starts.")
+
+    @abstractmethod
+    def maximise(self, problem: Problem, tally: Tally) -> Any:
+        """The best parameters for these statistics."""
+
+    @abstractmethod
+    def evaluate(self, problem: Problem, parameters: Any) -> tuple[Array, Tally]:
+        """The objective of these parameters, and the statistics that they lead to."""
+
+    def from_point(self, problem: Problem, point: Point) -> Any:
+        return point
+
+    def to_point(self, problem: Problem, parameters: Any) -> Point:
+        return dict(parameters)
+
+    def reorder(self, problem: Problem, parameters: Any, order: Array) -> Any:
+        return permute(parameters, problem.structure.dims, order[None])
+
+    def health(self, problem: Problem, tally: Tally) -> Array:
+        """The `Health` of each run's components."""
+        return np.zeros(tally.counts.shape, dtype=np.intp)
+
+    def finish(self, problem: Problem, state: State, result: Result) -> Result:
+        """Add what is particular to the method."""
+        return result
+
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
+        reporter()("searching for the best start", None)
+        with np.errstate(all="ignore"):  # Collapsing starts overflow; their objective shows it.
+            search = Search(self, problem, rng)
+            if search.optima[0].status == "collapsed":
+                raise ValueError(
+                    f"Maximum likelihood has no answer here: {search.collapse()}, and no start "
+                    f"of {len(search.optima)} did better. Use method='map', or fewer components."
+                )
+            state = self._in_order(problem, search.best)
+            return self.finish(problem, state, self._judge(problem, state, search))
+
+    def _in_order(self, problem: Problem, state: State) -> State:
+        """Heaviest component first, unless the user's start or prior has an order."""
+        if self.init is not None or np.ptp(problem.prior.weights.concentration):
+            return state
+        order = np.argsort(-self.to_point(problem, state.parameters)["weights"][0], kind="stable")
+        parameters = self.reorder(problem, state.parameters, order)
+        return State(state.objective, parameters, state.statistics.reordered(order))
+
+    def _judge(self, problem: Problem, state: State, search: Search) -> Result:
+        optima, point = search.optima, self.to_point(problem, state.parameters)
+        best, converged = optima[0], search.converged
+        notes: list[str] = []
+        warnings: list[str] = []
+        if not converged and self.tol > 0:
+            warnings.append(
+                f"The {self.objective} was still rising after {best.n_iter} steps. Raise max_iter, "
+                f"as in zoo.{type(self).__name__}(max_iter={max(10 * self.max_iter, 2000)}), or "
+                "use fewer components."
+            )
+        in_use = state.statistics.counts[0] >= problem.data.unit_weight
+        if twins := Reference(problem.structure, point).twins(in_use):
+            converged = False
+            warnings.append(
+                f"Components {twins[0]} and {twins[1]} are the same, so the {self.objective} is on "
+                "a plateau. Use fewer components, or a start whose components differ."
+            )
+        if best.status == "starved":
+            component = int(self.health(problem, state.statistics)[0].argmax())
+            warnings.append(
+                f"In the best fit found, {problem.structure.describe(state.statistics, component)} "
+                "has too few rows to be trusted. Use fewer components."
+            )
+        if n_collapsed := sum(optimum.status == "collapsed" for optimum in optima):
+            (warnings if 2 * n_collapsed >= len(optima) else notes).append(
+                f"{n_collapsed} of {len(optima)} starts were dropped because their likelihood grew "
+                f"without bound: in one, {search.collapse()}. method='map' cannot collapse."
+            )
+        if rivals := search.rivals():
+            notes.append(
+                f"Other starts found a rival mode, whose {self.objective} is only "
+                f"{rivals[0]:.2f} lower."
+            )
+        return Result(
+            method=self.name,
+            parameters=take(point, 0),
+            log_likelihood=best.objective,
+            objective=self.objective,
+            trace=search.trace,
+            n_iter=best.n_iter,
+            converged=converged,
+            optima=optima,
+            rivals=rivals,
+            notes=tuple(notes),
+            warnings=tuple(warnings),
+        )
