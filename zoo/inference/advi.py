@@ -4,24 +4,21 @@ The family and the ELBO are those of PyMC's ADVI, and the tests hold the answer 
 optimiser is ours so that it can use the density compiled for NUTS, and stop when it is done.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.data import read_count, read_hyperparameter
-from zoo.inference.frame import MOST_DENSE, Frame, compile_near
+from zoo.inference.frame import MOST_DENSE, Frame, LogDensity, compile_near
 from zoo.inference.problem import Method, Problem
 from zoo.inference.progress import reporter
 from zoo.inference.result import Result
 from zoo.inference.sampling import INDEPENDENT_CHAINS, find_mode, summarise
 
-type LogDensity = Callable[[Array], tuple[float, Array]]
-
 MOST_PARETO_K = 0.7
 _PAIRS = 4
-_FIRST_EPOCH = 30
+_FIRST_RATE, _FIRST_EPOCH = 0.2, 40
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -30,8 +27,9 @@ class ADVI(Method):
 
     Parameters
     ----------
-    full_rank : bool
-        Whether the Gaussian has correlations. The default is the mean-field form, with none.
+    full_rank : bool, optional
+        Whether the Gaussian has correlations; False is the mean-field form. By default it has
+        them for up to 150 parameters, since without them Pareto k fails on most real data.
     draws : int
         Draws from the fitted Gaussian, which give the estimates, the ELBO and Pareto k.
     max_iter : int
@@ -45,7 +43,7 @@ class ADVI(Method):
     name = "advi"
     reads_declaration = True
 
-    full_rank: bool = False
+    full_rank: bool | None = None
     draws: int = 4000
     max_iter: int = 10_000
     tol: float = 2e-4
@@ -59,7 +57,8 @@ class ADVI(Method):
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
         mode = find_mode(problem, self.init, rng)
         density, frame = compile_near(problem, mode, rng)
-        q, trace, converged = self.optimise(density, frame, rng)
+        with np.errstate(all="ignore"):  # A step that is not finite is undone.
+            q, trace, converged = self.optimise(density, frame, rng)
 
         reporter()("checking the approximation", None)
         per_chain = -(-self.draws // INDEPENDENT_CHAINS)
@@ -73,7 +72,7 @@ class ADVI(Method):
                 f"Try zoo.ADVI(max_iter={5 * self.max_iter}), or method='nuts'."
             )
         if not k <= MOST_PARETO_K:
-            richer = "" if self.full_rank else "zoo.ADVI(full_rank=True), or "
+            richer = "" if q.scale.ndim == 2 else "zoo.ADVI(full_rank=True), or "
             warnings.append(
                 f"Pareto k is {k:.2f}, above {MOST_PARETO_K}: the approximation misses part of "
                 "the posterior, and its intervals are likely too narrow. "
@@ -107,28 +106,34 @@ class ADVI(Method):
         """
         q, steer = _first_guess(frame, self.full_rank)
         size, report = len(q.centre), reporter()
-        rate = min(0.3, 2 * _PAIRS / size) if self.full_rank else 0.3
-        length, trace = int(_FIRST_EPOCH * 0.3 / rate), np.empty(0)
-        average, level = q, -np.inf
+        # The noise in a full-rank step grows with the number of parameters.
+        pairs = max(_PAIRS, size // 4) if q.scale.ndim == 2 else _PAIRS
+        rate, length, trace = _FIRST_RATE, _FIRST_EPOCH, np.empty(0)
+        best, level = q, -np.inf
         while len(trace) < self.max_iter:
             report("climbing the ELBO", None)
             elbos = np.empty(min(length, self.max_iter - len(trace)))
-            previous, centres, scales = average, np.zeros(size), np.zeros(q.scale.shape)
+            shifts, scales = np.zeros(size), np.zeros(q.scale.shape)
             for step in range(len(elbos)):
-                q, elbos[step] = _step(density, q, steer, rate, rng)
-                centres += q.centre - previous.centre
+                half = rng.standard_normal((pairs, size))
+                q, elbos[step] = _step(density, q, steer, rate, np.concatenate([half, -half]))
+                shifts += q.centre - best.centre
                 scales += q.scale
-            average = Frame(previous.centre + centres / len(elbos), scales / len(elbos))
             trace = np.concatenate([trace, elbos])
-            if len(elbos) == length < len(trace) and _kl(average, previous) < self.tol * size:
-                return average, trace, True
-            if not elbos.mean() > level + 2 * elbos.std() / np.sqrt(len(elbos)):
-                rate, length = rate / 2, 2 * length
-            level = elbos.mean()
-        return average, trace, False
+            # Medians, since one draw from a light tail of the posterior can swamp a mean.
+            height = np.median(elbos)
+            error = 2 * np.median(np.abs(elbos - height)) / np.sqrt(len(elbos))
+            if height > level - 1:
+                previous, best = best, Frame(best.centre + shifts / len(elbos), scales / len(elbos))
+                if len(elbos) == length < len(trace) and _kl(best, previous) < self.tol * size:
+                    return best, trace, True
+            if not height > level + 2 * error:
+                q, rate, length = best, rate / 2, 2 * length
+            level = max(level, height)
+        return best, trace, False
 
 
-def _first_guess(frame: Frame, full_rank: bool) -> tuple[Frame, Frame]:
+def _first_guess(frame: Frame, full_rank: bool | None) -> tuple[Frame, Frame]:
     """The Gaussian to start from, and the correlations that steer the steps of its mean."""
     size = len(frame.centre)
     unsteered = Frame(np.zeros(size), np.ones(size))
@@ -139,7 +144,7 @@ def _first_guess(frame: Frame, full_rank: bool) -> tuple[Frame, Frame]:
                 f"{size}. Use mean-field ADVI, 'cavi' or 'gibbs'."
             )
         return Frame(frame.centre, np.diag(frame.scale)) if full_rank else frame, unsteered
-    if full_rank:
+    if full_rank is not False:
         return frame, unsteered
     # The best mean-field fit to a Gaussian has its conditional standard deviations.
     spreads = np.linalg.norm(frame.scale, axis=1, keepdims=True)
@@ -149,24 +154,22 @@ def _first_guess(frame: Frame, full_rank: bool) -> tuple[Frame, Frame]:
 
 
 def _step(
-    density: LogDensity, q: Frame, steer: Frame, rate: float, rng: np.random.Generator
+    density: LogDensity, q: Frame, steer: Frame, rate: float, noise: Array
 ) -> tuple[Frame, float]:
     """One natural-gradient step, and an estimate of the ELBO before it."""
-    half = rng.standard_normal((_PAIRS, len(q.centre)))
-    noise = np.concatenate([half, -half])
     log_p, log_q, gradients = _weigh(density, q, noise)
     if not (np.isfinite(log_p).all() and np.isfinite(gradients).all()):
         return Frame(q.centre, 0.9 * q.scale), -np.inf
     # The slope of log p - log q along each draw's path. Its noise vanishes as q nears the
     # posterior (Roeder, Wu and Duvenaud, 2017).
     slopes = q.pull(gradients) + noise
-    shift = steer.stretch(np.clip(rate * steer.pull(slopes.mean(axis=0)), -2, 2))
-    growth = np.exp(np.clip(rate / 2 * (slopes * noise).mean(axis=0), -0.5, 0.5))
+    shift = steer.stretch(np.clip(rate * steer.pull(slopes.mean(axis=0)), -1, 1))
+    growth = np.exp(np.clip(rate / 2 * (slopes * noise).mean(axis=0), -0.25, 0.25))
     if q.scale.ndim == 1:
         scale = q.scale * growth
     else:
         shear = np.tril(slopes.T @ noise, k=-1) * (rate / len(noise))
-        shear /= max(1.0, np.linalg.norm(shear, axis=1).max())
+        shear /= max(1.0, 2 * np.linalg.norm(shear))
         scale = q.scale @ (shear + np.diag(growth))
     return Frame(q.place(shift), scale), float((log_p - log_q).mean())
 
@@ -188,4 +191,10 @@ def pareto_k(log_ratios: Array) -> float:
     """The tail shape of the importance ratios p / q (Yao et al., 2018)."""
     from arviz_stats.base import array_stats
 
-    return float(array_stats.psislw(-np.nan_to_num(log_ratios, nan=-1e300))[1])  # It negates.
+    try:
+        with np.errstate(all="ignore"):
+            return float(
+                array_stats.psislw(-np.nan_to_num(log_ratios, nan=-1e300))[1]
+            )  # It negates.
+    except ValueError:  # The tail is flat: q is exact, or else one draw has all the weight.
+        return -np.inf if np.ptp(log_ratios) < 1 else np.inf

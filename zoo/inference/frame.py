@@ -1,5 +1,6 @@
 """Where the posterior roughly lies in PyMC's coordinates, for ADVI and NUTS to start from."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from zoo.inference.sampling import draw_from
 
 if TYPE_CHECKING:
     from zoo.inference.density import DeclaredDensity
+
+type LogDensity = Callable[[Array], tuple[float, Array]]
 
 MOST_DENSE = 150
 """Unconstrained parameters up to which their correlations are worth a matrix."""

@@ -1,19 +1,17 @@
 """Gibbs sampling: draw the assignments, then the parameters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.compiled.arrays import Array, Point, map_arrays, take
-from zoo.data import Data, read_count
+from zoo.data import Data
 from zoo.inference.problem import Problem
 from zoo.inference.progress import reporter
 from zoo.inference.result import Result
-from zoo.inference.sampling import Sampler, find_mode
+from zoo.inference.sampling import MOST_UNASKED_WORK, Sampler, find_mode
 
 _MOST_THINNING = 32
-_MOST_WORK = 5e11
-"""Multiply-adds past which a run is not lengthened unasked: some tens of seconds."""
 _MOST_COPIES = 100_000
 
 
@@ -39,13 +37,6 @@ class Gibbs(Sampler):
     name = "gibbs"
     objective = "log joint density"
 
-    thin: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.thin is not None:
-            read_count("thin", self.thin)
-
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
         _require_repeats(problem.data)
         mode = find_mode(problem, self.init, rng)
@@ -57,11 +48,10 @@ class Gibbs(Sampler):
         while True:
             draws, log_densities = map_arrays(lambda values: values.swapaxes(0, 1), kept)
             dims, stats = problem.structure.dims, {"lp": log_densities}
-            result = self.diagnose(problem, mode, draws, dims, stats)
-            affordable = thin < _MOST_THINNING and 2 * thin * self.draws * work < _MOST_WORK
-            if result.converged or self.thin or not affordable:
-                notes = (f"One sweep in {thin} was kept.",) if thin > 1 else ()
-                return replace(result, n_iter=self.tune + thin * self.draws, notes=notes)
+            result = self.diagnose(problem, mode, draws, dims, stats, thin)
+            affordable = thin < _MOST_THINNING and 2 * thin * self.draws * work < MOST_UNASKED_WORK
+            if not (affordable and self.worth_lengthening(result)):
+                return result
             thin *= 2
             earlier = take(kept, slice(self.draws % 2 + 1, None, 2))
             later = chains.run(self.draws - len(earlier[1]), thin)

@@ -110,10 +110,14 @@ class Optimiser(Method):
                 f"{n_collapsed} of {len(optima)} starts were dropped because their likelihood grew "
                 f"without bound: in one, {search.collapse()}. method='map' cannot collapse."
             )
+        if empty := np.flatnonzero(
+            state.statistics.counts[0] < problem.data.unit_weight / 2
+        ).tolist():
+            notes.append(f"The fit has no use for components {empty}, which keep their prior.")
         if rivals := search.rivals():
             notes.append(
                 f"Other starts found a rival mode, whose {self.objective} is only "
-                f"{rivals[0]:.2f} lower."
+                f"{rivals[0].gap:.2f} lower."
             )
         return Result(
             method=self.name,

@@ -26,6 +26,13 @@ class Optimum(NamedTuple):
     """False if it was only tried on a subsample, whose objective estimates that of all rows."""
 
 
+class Rival(NamedTuple):
+    """A different optimum that is nearly as high as the best."""
+
+    gap: float
+    parameters: Point
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Result:
     """What a fit found. A field that does not apply to the method is None."""
@@ -65,8 +72,7 @@ class Result:
 
     optima: tuple[Optimum, ...] = field(default=(), repr=False)
     """One for each start, best first."""
-    rivals: tuple[float, ...] = ()
-    """How far below the best each different optimum of nearly its height lies."""
+    rivals: tuple[Rival, ...] = field(default=(), repr=False)
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 

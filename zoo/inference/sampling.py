@@ -12,12 +12,15 @@ from zoo.families.base import Dims
 from zoo.inference.cavi import CAVI
 from zoo.inference.convergence import r_hat_and_ess
 from zoo.inference.problem import Method, Problem
-from zoo.inference.relabel import relabel
-from zoo.inference.result import Result
+from zoo.inference.relabel import Reference, relabel
+from zoo.inference.result import Result, Rival
 from zoo.inference.starting import first_points
 
 MOST_R_HAT = 1.01
+_OTHER_MODES = 1.5
 LEAST_ESS_PER_CHAIN = 100
+MOST_UNASKED_WORK = 5e11
+"""Multiply-adds past which a run is not lengthened unasked: some tens of seconds."""
 INDEPENDENT_CHAINS = 4
 """Independent draws are dealt into this many chains, since ArviZ expects several."""
 _QUANTITIES_AT_ONCE = 64
@@ -41,13 +44,20 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
     draws = {name: draws[name] for name in mode.parameters} | draws
     flat = relabel(problem.structure, as_runs(draws), dims, as_one_run(mode.parameters))
     means = map_arrays(lambda values: values.mean(axis=0, keepdims=True), flat)
-    warnings = fields.pop("warnings", ())
+    notes, warnings = fields.pop("notes", ()), fields.pop("warnings", ())
     if mode.rivals:
-        warnings += (
-            f"Other starts found a rival mode, whose ELBO is only {mode.rivals[0]:.1f} below the "
-            "best. The draws start at the best mode and may leave out the rival's share of the "
-            "posterior. Fewer components or a firmer prior may settle it.",
+        missed = [rival for rival in mode.rivals if not _visits(problem, flat, mode, rival)]
+        found = (
+            "Other starts found a rival mode, whose ELBO is only "
+            f"{(missed or mode.rivals)[0].gap:.1f} below the best."
         )
+        if missed:
+            warnings += (
+                f"{found} The draws leave out its share of the posterior. Fewer components or a "
+                "firmer prior may settle it.",
+            )
+        else:
+            notes += (f"{found} The draws visit both.",)
     return Result(
         parameters=take(means, 0),
         log_likelihood=float(problem.log_likelihood(means)[0]),
@@ -59,9 +69,20 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
         },
         optima=mode.optima,
         rivals=mode.rivals,
+        notes=notes,
         warnings=warnings,
         **fields,
     )
+
+
+def _visits(problem: Problem, draws: Point, mode: Result, rival: Rival) -> bool:
+    """Whether the draws give a rival at least a fifth of the share that its ELBO suggests."""
+    some = take(draws, slice(None, None, len(draws["weights"]) // 400 + 1))
+    from_mode, from_rival = (
+        Reference(problem.structure, as_one_run(centre.parameters)).match(some)[1]
+        for centre in (mode, rival)
+    )
+    return bool((from_rival < from_mode).mean() > 0.2 / (1 + np.exp(rival.gap)))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -73,11 +94,14 @@ class Sampler(Method):
     draws: int = 1000
     tune: int = 300
     chains: int = 4
+    thin: int | None = None
 
     def __post_init__(self) -> None:
         read_count("draws", self.draws, least=8)
         read_count("tune", self.tune, least=0)
         read_count("chains", self.chains)
+        if self.thin is not None:
+            read_count("thin", self.thin)
         if isinstance(self.init, list | tuple) and len(self.init) != self.chains:
             raise ValueError(f"init lists {len(self.init)} starts for {self.chains} chains.")
 
@@ -87,8 +111,13 @@ class Sampler(Method):
             return first_points(problem, self.init, None, rng)
         return draw_from(mode.posterior, self.chains, rng)
 
+    def worth_lengthening(self, result: Result) -> bool:
+        """Whether the checks failed in a way that a longer, thinned run could mend."""
+        could_pass = self.draws >= 2 * LEAST_ESS_PER_CHAIN and (result.r_hat or 0) < _OTHER_MODES
+        return self.thin is None and could_pass and not result.converged
+
     def diagnose(
-        self, problem: Problem, mode: Result, draws: Point, dims: Dims, stats: Point
+        self, problem: Problem, mode: Result, draws: Point, dims: Dims, stats: Point, thin: int
     ) -> Result:
         """Relabel the draws, then check them. `stats["lp"]` is their log density."""
         result = summarise(
@@ -100,7 +129,8 @@ class Sampler(Method):
             objective=self.objective,
             trace=stats["lp"],
             sample_stats=stats,
-            n_iter=self.draws,
+            n_iter=self.tune + thin * self.draws,
+            notes=(f"One draw in {thin} was kept.",) if thin > 1 else (),
             converged=True,
         )
         assert result.draws is not None
@@ -113,11 +143,11 @@ class Sampler(Method):
         ess, slowest = min((float(np.fmin.reduce(sizes)), name) for name, _, sizes in checked)
         divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
 
-        longer = f"zoo.{type(self).__name__}(draws={4 * self.draws})"
+        longer = f"zoo.{type(self).__name__}(draws={max(self.draws, 1000)}, thin={4 * thin})"
         warnings = []
         if not r_hat <= MOST_R_HAT:
             levels = stats["lp"].mean(axis=1)
-            apart = np.ptp(levels) > 2 * np.median(stats["lp"].std(axis=1)) or r_hat > 1.5
+            apart = np.ptp(levels) > 2 * np.median(stats["lp"].std(axis=1)) or r_hat > _OTHER_MODES
             warnings.append(
                 f"R-hat is {r_hat:.3f} for {unmixed}, after relabelling. "
                 + (
@@ -135,7 +165,7 @@ class Sampler(Method):
         if divergences:
             warnings.append(
                 f"{divergences} transitions diverged, so the draws may miss part of the posterior. "
-                "Try zoo.NUTS(target_accept=0.95), fewer components, or method='gibbs'."
+                "Try zoo.NUTS(target_accept=0.99), fewer components, or method='gibbs'."
             )
         return replace(
             result,

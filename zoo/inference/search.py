@@ -10,7 +10,7 @@ from zoo.families.base import Health
 from zoo.inference.climb import RIVALRY, State, climb
 from zoo.inference.problem import Problem
 from zoo.inference.relabel import Reference
-from zoo.inference.result import Optimum, Status
+from zoo.inference.result import Optimum, Rival, Status
 from zoo.inference.starting import first_points, trial_problem, variations
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _RACE_STEPS = 150
 _RACE_TOLERANCE = 1e-5
 """Per row. It is enough to rank the starts."""
-_FINALISTS = 4
+_SEMIFINALISTS, _FINALISTS = 10, 3
+_MOST_RIVALS = 3
 _OFTEN = 1 / 4
 """An optimum that this share of the starts reach is taken for the best."""
 _SAME_MODE = 0.1
@@ -37,9 +38,9 @@ class _Run(NamedTuple):
     """Where the search's states hold it."""
 
     @property
-    def rank(self) -> tuple[int, bool, float]:
+    def rank(self) -> tuple[bool, int, float]:
         flaw = {"starved": 1, "collapsed": 2}.get(self.optimum.status, 0)
-        return flaw, not self.optimum.all_rows, -self.optimum.objective
+        return not self.optimum.all_rows, flaw, -self.optimum.objective
 
 
 class Search:
@@ -62,9 +63,7 @@ class Search:
         if method.init is None and n_init is None:
             self._vary_leader(trial, n_starts, rng)
         if trial is not problem:
-            finalists = self._distinct(self._runs)
-            self._runs = [run for run in self._runs if run.slot not in {f.slot for f in finalists}]
-            self._race(problem, self._evaluate(problem, self._state(*finalists).parameters))
+            self._race_on_all_rows()
         self._finish_leader()
 
     @property
@@ -84,13 +83,14 @@ class Search:
         return tuple(run.optimum for run in self._runs)
 
     def collapse(self) -> str:
-        """What happened in the last run, which must have collapsed."""
-        tally = self._state(self._runs[-1]).statistics
+        """What happened in a run that collapsed."""
+        run = next(run for run in self._runs if run.optimum.status == "collapsed")
+        tally = self._state(run).statistics
         component = int(self._method.health(self._problem, tally)[0].argmax())
         return f"{self._problem.structure.describe(tally, component)} collapsed"
 
-    def rivals(self) -> tuple[float, ...]:
-        """How far below the best each different optimum of nearly its height lies."""
+    def rivals(self) -> tuple[Rival, ...]:
+        """The other modes of nearly the best one's height."""
         best, *others = self._runs
         close = [
             run
@@ -99,8 +99,14 @@ class Search:
             and run.optimum.all_rows
             and run.optimum.objective > best.optimum.objective - RIVALRY
         ]
-        rivals = self._distinct([best, *close])[1:]
-        return tuple(max(best.optimum.objective - run.optimum.objective, 0) for run in rivals)
+        rivals = self._distinct([best, *close], 1 + _MOST_RIVALS)[1:]
+        return tuple(
+            Rival(
+                max(best.optimum.objective - run.optimum.objective, 0),
+                take(self._method.to_point(self._problem, self._state(run).parameters), 0),
+            )
+            for run in rivals
+        )
 
     def _state(self, *runs: _Run) -> State:
         return take(self._states, [run.slot for run in runs])
@@ -151,40 +157,58 @@ class Search:
             >= _OFTEN * n_starts
         ):
             return
+        patience = 1 + trial.n_components // 10
         for _ in range(trial.n_components):
             leader = self._runs[0]
             if leader.optimum.status == "collapsed":
                 return
             point = self._method.to_point(trial, self._state(leader).parameters)
-            flaw, _, depth = leader.rank
+            on_subsample, flaw, depth = leader.rank
             starts = self._start(trial, variations(trial, point, n_starts // 2, rng))
             self._race(trial, starts, -np.inf if flaw else -depth)
-            if self._runs[0].rank > (flaw, leader.rank[1], depth - margin):
+            if self._runs[0].rank > (on_subsample, flaw, depth - margin):
+                patience -= 1
+            if not patience:
                 return
+
+    def _race_on_all_rows(self) -> None:
+        """One sweep shows which leaders only fitted the subsample's noise; the others go on."""
+        leaders = self._distinct(self._runs, _SEMIFINALISTS)
+        state = self._evaluate(self._problem, self._state(*leaders).parameters)
+        ranks = [
+            (run.rank[1], -height)
+            for run, height in zip(
+                leaders, np.nan_to_num(state.objective, nan=-np.inf), strict=True
+            )
+        ]
+        finalists = sorted(range(len(leaders)), key=ranks.__getitem__)[:_FINALISTS]
+        slots = {leaders[index].slot for index in finalists}
+        self._runs = [run for run in self._runs if run.slot not in slots]
+        self._race(self._problem, take(state, finalists))
 
     def _finish_leader(self) -> None:
         """A leader that collapses on its way to the top gives its place to the next."""
         method, problem = self._method, self._problem
-        while self._runs[0].optimum.status != "collapsed":
+        for _ in range(_FINALISTS):
+            if self._runs[0].optimum.status == "collapsed":
+                return
             leader = self._runs.pop(0)
             state, earlier = self._state(leader), leader.trace[:-1]
-            if not leader.optimum.all_rows:
-                state, earlier = self._evaluate(problem, state.parameters), earlier[:0]
             [run] = self._climb(problem, state, method.max_iter - len(earlier), method.tol)
             trace = np.concatenate([earlier, run.trace])
             run = run._replace(trace=trace, optimum=run.optimum._replace(n_iter=len(trace) - 1))
-            if run.rank[0] <= leader.rank[0]:
+            if run.rank[1] <= leader.rank[1]:
                 self._runs.insert(0, run)
                 return
             self._file([run])
 
-    def _distinct(self, runs: Sequence[_Run]) -> list[_Run]:
-        """The first run of each mode, up to the number of finalists."""
+    def _distinct(self, runs: Sequence[_Run], most: int) -> list[_Run]:
+        """The first run of each mode, for up to `most` modes."""
         if len(runs) == 1:
             return list(runs)
         points = self._method.to_point(self._problem, self._state(*runs).parameters)
         left, leaders = np.arange(len(runs)), list[int]()
-        while len(left) and len(leaders) < _FINALISTS:
+        while len(left) and len(leaders) < most:
             leaders.append(left[0])
             if len(left := left[1:]):
                 reference = Reference(self._problem.structure, take(points, leaders[-1:]))

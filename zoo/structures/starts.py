@@ -76,7 +76,7 @@ def move_components(
     second, first = np.argsort(shares, axis=1)[:, -2:].T
     sizes = np.bincount(first, weights, n_components)
     needed = weights @ -np.log(np.maximum(1 - shares, 1e-16)) - weights @ shares
-    fit = np.bincount(first, weights * log_densities, n_components) / sizes
+    fit = np.bincount(first, weights * log_densities, n_components) / sizes - np.log(sizes)
     spare, poor = np.argsort(needed), np.argsort(fit)[: np.count_nonzero(sizes)]
 
     labels = np.empty((count, len(weights)), dtype=np.intp)
@@ -100,8 +100,8 @@ def move_components(
 
 
 def _favour_first(uniform: float, count: int) -> int:
-    """A rank below `count`, with odds of about 1 / (rank + 1)."""
-    return int((count + 1) ** uniform) - 1
+    """A rank below `count`, with odds of about 1 / (rank + 2)^2."""
+    return int(1 / (1 / 2 - uniform * (1 / 2 - 1 / (count + 2)))) - 2
 
 
 def seed_centres(
