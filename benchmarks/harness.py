@@ -64,7 +64,7 @@ def at_best_threads(measure: Callable[[], float]) -> float:
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """The time of a whole process that calls the function, with warm disk caches, and its answer."""
+    """The time of a process that calls the function, with warm disk caches, and its answer."""
     call = f"{function.__name__}(*{arguments!r})"
     script = f"import json; from {function.__module__} import *; print(json.dumps({call}))"
     answers = []

@@ -30,19 +30,25 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of the threads.
 
 
-def over_rows[T](task: Callable[[int, int], T], n_rows: int, work_per_row: float) -> Iterator[T]:
-    """Yield `task(start, stop)` for consecutive ranges that cover the rows.
+def over_rows[T](
+    task: Callable[[int, int], T], merge: Callable[[T, T], T], n_rows: int, work_per_row: float
+) -> T:
+    """Merge, in order, `task(start, stop)` for consecutive ranges that cover the rows.
 
     The ranges depend on the problem alone, so the number of threads never changes a result.
     """
     work = n_rows * work_per_row
     if work < 2 * _LEAST_WORK:
-        yield task(0, n_rows)
-        return
+        return task(0, n_rows)
     # Few parts while they are small, since each costs a call; a power of two divides evenly.
     wanted = max(min((2 * work / _LEAST_WORK) ** 0.5, _MOST_PARTS), work / _MOST_WORK)
     parts = 1 << (int(wanted).bit_length() - 1)
     step = -(-n_rows // (parts * BLOCK)) * BLOCK
+    return functools.reduce(merge, _in_parallel(task, n_rows, step))
+
+
+def _in_parallel[T](task: Callable[[int, int], T], n_rows: int, step: int) -> Iterator[T]:
+    """Only a few parts wait at a time, which bounds the memory of their results."""
     pending: deque[Future[T]] = deque()
     try:
         for start in range(0, n_rows, step):

@@ -69,7 +69,7 @@ def _require_cells(shape: tuple[int, ...]) -> None:
 
 def _array_values(X: Any) -> Array:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     try:
         values = np.asarray(X)
     except ValueError as error:

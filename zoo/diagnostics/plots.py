@@ -25,7 +25,7 @@ type Fits = Mapping[str, Model]
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 _COLOURS = ("#000000", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
 _DASHES = ("--", ":", "-.", (0, (6, 1)), (0, (3, 1, 1, 1)), "-")
-_styled = plt.rc_context(
+_styled: Any = plt.rc_context(
     {
         "text.parse_math": False,  # A column may be called "$x$".
         "axes.spines.top": False,
@@ -74,7 +74,7 @@ def posteriors(fits: Fits, parameters: Sequence[str] | None) -> Figure:
     handles = {}
     for index, (label, colour) in enumerate(_colours(fits).items()):
         draws = draws_table(fits[label])
-        dashes = _DASHES[index % len(_DASHES)] if len(draws) == 1 else "-"
+        dashes: Any = _DASHES[index % len(_DASHES)] if len(draws) == 1 else "-"
         handles[label] = Line2D([], [], color=colour, linestyle=dashes)
         for axis, name in zip(axes, names, strict=True):
             values = draws[name].to_numpy()

@@ -50,9 +50,12 @@ class DeclaredDensity:
         ]
 
     def __call__(self, position: Array) -> tuple[float, Array]:
-        values = [position[part].reshape(shape) for part, shape in self._parts]
-        log_density, *gradients = self._function(*values, *self._constants)
+        log_density, *gradients = self._function(*self.split(position), *self._constants)
         return float(log_density), np.concatenate(gradients, axis=None)
+
+    def split(self, position: Array) -> list[Array]:
+        """The value of each of the model's `value_vars`."""
+        return [position[part].reshape(shape) for part, shape in self._parts]
 
     @property
     def dims(self) -> Dims:
@@ -125,4 +128,4 @@ def _compile(graph: FrozenFunctionGraph, n_variables: int) -> Callable[..., Any]
     gradients = pytensor.grad(log_density, inputs[:n_variables])
     function = pm.compile(inputs, [log_density, *gradients], mode="NUMBA", on_unused_input="ignore")
     # The bare numba function costs less to call than its wrapper, and threads can share it.
-    return function.vm.jit_fn  # type: ignore[no-any-return]
+    return function.vm.jit_fn

@@ -29,7 +29,7 @@ def posterior_draws(result: Result) -> Point:
 def predictive_density(structure: Mixture, result: Result) -> JointDensity:
     """Runs whose average density is that of a new row."""
     if result.posterior is not None:
-        return result.posterior.predictive_density()  # type: ignore[no-any-return]
+        return result.posterior.predictive_density()
     return structure.density(as_runs(posterior_draws(result)))
 
 

@@ -134,7 +134,7 @@ class Search:
         first_slot = len(self._states.objective) if self._states else 0
         self._states = concatenate([self._states, end.state]) if self._states else end.state
         worst = method.health(problem, end.state.statistics).max(axis=1).tolist()
-        runs = []
+        runs: list[_Run] = []
         for trace, converged, flaw in zip(end.traces, end.converged.tolist(), worst, strict=True):
             status = _FLAWS.get(flaw) or ("converged" if converged else "unfinished")
             optimum = Optimum(float(trace[-1]), status, len(trace) - 1, problem is self._problem)

@@ -51,7 +51,7 @@ class Model(BaseEstimator, ABC):
 
     def supported_methods(self) -> tuple[str, ...]:
         """`methods`, less the hand-written ones if a subclass has changed `declare`."""
-        original = next(kind for kind in reversed(type(self).__mro__) if _declares(kind))
+        original: Any = next(kind for kind in reversed(type(self).__mro__) if _declares(kind))
         if type(self).declare is original.declare:
             return self.methods
         return tuple(name for name in self.methods if METHODS[name].reads_declaration)

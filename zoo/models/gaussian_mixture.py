@@ -129,7 +129,8 @@ class GaussianMixture(MixtureModel):
                 covariances = pm.InverseGamma(
                     "covariances", degrees / 2, scale / 2, dims=dims["covariances"]
                 )
-                spread = pm.math.sqrt(covariances / precision).reshape((covariances.shape[0], -1))
+                spread = pm.math.sqrt(covariances / precision)
+                spread = spread if spread.ndim == 2 else spread[:, None]
                 means = pm.Normal("means", mean, spread, dims=dims["means"])
             RowMixture(
                 "x", family, weights=weights, means=means, covariances=covariances, observed=data

@@ -51,8 +51,7 @@ class TotalLogLikelihood(_SweepOp, ValueAndGradientOp):
     def compute(self, *inputs: Array) -> tuple[Array, ...]:
         values, weights, *parameters = inputs
         data = _as_data(values, np.ascontiguousarray(weights))
-        with np.errstate(all="ignore"):  # Samplers try wild points, and reject what is not finite.
-            total, gradient = self.structure.gradient(data, self._point(parameters))
+        total, gradient = self.structure.gradient(data, self._point(parameters))
         return total.reshape(()), *[slopes[0, ...] for slopes in gradient.values()]
 
 

@@ -1,14 +1,15 @@
 """Each row comes from one component, drawn by the weights."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
 from zoo.compiled.arrays import Array, Point, take
 from zoo.data import Data
-from zoo.families.base import Conjugate, Dims, Family
+from zoo.families.base import Dims, Family
 from zoo.families.dirichlet import Dirichlet
 from zoo.structures.scoring import score_rows
 from zoo.structures.starts import move_components, propose_labels
@@ -19,7 +20,7 @@ class MixturePrior(NamedTuple):
     """The conjugate prior of a mixture or, once updated, its posterior given the assignments."""
 
     weights: Dirichlet
-    components: Conjugate
+    components: Any  # A family's Conjugate
 
     def update(self, tally: Tally) -> "MixturePrior":
         return MixturePrior(
@@ -63,7 +64,7 @@ class Mixture:
 
     family: Family
 
-    @property
+    @cached_property
     def dims(self) -> Dims:
         return {"weights": ("component",), **self.family.dims}
 
@@ -109,12 +110,13 @@ class Mixture:
         weights = tally.counts / tally.counts.sum(axis=1, keepdims=True)
         return {"weights": weights, **self.family.estimate(tally.components)}
 
-    def gradient(self, data: Data, point: Point) -> tuple[Array, Point, take]:
+    def gradient(self, data: Data, point: Point) -> tuple[Array, Point]:
         """Each run's log-likelihood and its gradient."""
         density = self.density(point)
         log_likelihood, tally = self.sweep(data, density)
         of_components = self.family.gradient(density.components, tally.components)
-        return log_likelihood, {"weights": tally.counts / point["weights"], **of_components}
+        of_weights = tally.counts / np.maximum(point["weights"], 1e-300)
+        return log_likelihood, {"weights": of_weights, **of_components}
 
     def sample(self, point: Point, runs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A row from each of the listed runs, and its component."""

@@ -1,5 +1,6 @@
 """The pass that answers for each row: its log density, and which component it came from."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,17 +40,13 @@ def score_rows(
         np.empty((n_answers * labels, len(data)), dtype=np.intp),
         np.empty((n_answers * probabilities, len(data), n_components)),
     )
-    for _ in over_rows(
-        lambda start, stop: _score(rows, start, stop, density, scores),
-        len(data),
-        density.work_per_row,
-    ):
-        pass
+    task = functools.partial(_score, rows, density, scores)
+    over_rows(task, lambda *_: None, len(data), density.work_per_row)
     return scores
 
 
 @kernel
-def _score(rows: Any, start: int, stop: int, density: JointDensity, scores: Scores) -> None:
+def _score(rows: Any, density: JointDensity, scores: Scores, start: int, stop: int) -> None:
     n_runs, n_components = density.log_weights.shape
     pool = n_runs // len(scores.log_density)
     block, chosen = rows.new_block(), np.empty(BLOCK, dtype=np.intp)

@@ -5,7 +5,6 @@ the density they hand to it and in how rows are assigned. Nothing here knows a f
 call the methods of whichever `Density` and `Statistics` they are given.
 """
 
-import functools
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -87,14 +86,17 @@ def sweep(
         _sweep(rows, weights, start, stop, density, int(assignment), seeds, totals, tally)
         return totals, tally
 
-    parts = over_rows(part, len(data), density.work_per_row)
-    return functools.reduce(lambda a, b: (a[0] + b[0], a[1].merge(b[1])), parts)
+    return over_rows(part, _merge, len(data), density.work_per_row)
+
+
+def _merge(a: tuple[Array, Tally], b: tuple[Array, Tally]) -> tuple[Array, Tally]:
+    return a[0] + b[0], a[1].merge(b[1])
 
 
 def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -> Tally:
     """The statistics of rows whose components are given, by `labels[run, row]`."""
     rows, weights, shape = data.rows, _weights(data), (len(labels), n_components)
-    labels = np.require(labels, np.intp, "CW")
+    labels = np.ascontiguousarray(labels, np.intp)
 
     def part(start: int, stop: int) -> Tally:
         tally = Tally.empty(family, shape, data)
@@ -102,7 +104,7 @@ def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -
         return tally
 
     work_per_row = len(labels) * 40 * data.n_columns
-    return functools.reduce(Tally.merge, over_rows(part, len(data), work_per_row))
+    return over_rows(part, Tally.merge, len(data), work_per_row)
 
 
 def _weights(data: Data) -> Array:

@@ -19,6 +19,7 @@ from zoo.compiled.arrays import Array
 from zoo.compiled.jit import allocating, kernel
 from zoo.compiled.linalg import add_product, whiten_stack
 from zoo.compiled.ops import ArrayOp, ValueAndGradientOp
+from zoo.families.gaussian.algebra import add_covariance_slope
 
 
 def InverseWishart(name: str, degrees_of_freedom: Any, scale: Any, *, dims: tuple[str, ...]) -> Any:
@@ -87,24 +88,22 @@ class _WishartKernel(ValueAndGradientOp):
 
     @staticmethod
     @kernel
-    def compute(covariances: Array, scatters: Array, power: Array) -> tuple[Array, ...]:
+    def compute(covariances: Array, scatters: Array, power: Any) -> tuple[Array, ...]:
         whiteners, log_determinants = whiten_stack(np.ascontiguousarray(covariances))
         value, by_power = np.zeros(()), np.zeros(())
         by_covariance, by_scatter = np.zeros(covariances.shape), np.zeros(scatters.shape)
         p = covariances.shape[1]
+        work = np.empty((2, p, p))
         for m in range(max(len(covariances), len(scatters))):
             c, s = m % len(covariances), m % len(scatters)
-            precision, ratio = np.zeros((p, p)), np.zeros((p, p))
-            add_product(precision, whiteners[c].T, whiteners[c], 1.0)
-            add_product(ratio, precision, scatters[s], 1.0)
-            value[()] += power[()] * log_determinants[c]
+            trace = add_covariance_slope(
+                by_covariance[c], whiteners[c], scatters[s], power[()], work
+            )
+            value[()] += power[()] * log_determinants[c] - trace / 2
             by_power[()] += log_determinants[c]
             for i in range(p):
-                value[()] -= ratio[i, i] / 2
-                ratio[i, i] -= power[()]
                 for j in range(p):
-                    by_scatter[s, i, j] -= precision[i, j] / 2
-            add_product(by_covariance[c], ratio, precision, 0.5)
+                    by_scatter[s, i, j] -= work[0, i, j] / 2
         return value, by_covariance, by_scatter, by_power
 
 

@@ -37,8 +37,9 @@ def resolve_prior(
         reach = ((values - centre) ** 2).max(axis=0)
         mean_precision = 1 / max(100.0, (reach / variances).max())
     precision = read_hyperparameter("mean_precision_prior", mean_precision, (), above=0)
-    degrees = p + 2 if degrees_of_freedom is None else degrees_of_freedom
-    degrees = read_hyperparameter("degrees_of_freedom_prior", degrees, (), above=p - 1)
+    if degrees_of_freedom is None:
+        degrees_of_freedom = p + 2
+    degrees = read_hyperparameter("degrees_of_freedom_prior", degrees_of_freedom, (), above=p - 1)
     shape = (n_columns,) * sum(dim != "component" for dim in family.dims["covariances"])
     if scale is None:
         # The prior's expected precision is then that of a typical group.
@@ -82,10 +83,10 @@ def _typical_covariance(values: Array, weights: Array, groups: Array, correlated
 
 
 def split_rows(data: Data, n_groups: int) -> Array:
-    """Label rows with up to `n_groups` rough groups, by cutting one column at a time.
+    """Label rows with up to `n_groups` rough groups, by cutting one group at a time.
 
-    Each cut is the one that most raises a Gaussian's likelihood along its column. There is no
-    randomness, and units, order, and weights in place of repeats change nothing.
+    Each cut is the one that most raises a Gaussian's likelihood along a column or a principal
+    axis. There is no randomness, and units, order, and weights in place of repeats change nothing.
     """
     values, weights = data.values.astype(np.float64), data.row_weights
     groups = np.zeros(len(data), dtype=np.intp)
@@ -105,7 +106,7 @@ def split_rows(data: Data, n_groups: int) -> Array:
 def _best_cut(values: Array, weights: Array) -> tuple[float, Array]:
     """Otsu's (1979) threshold in the best column: its gain, and the rows above it."""
     size = weights.sum()
-    columns = np.ascontiguousarray(values.T)
+    columns = np.concatenate([values.T, _principal_scores(values, weights)])
     order = columns.argsort(axis=1)
     ordered = np.take_along_axis(columns, order, axis=1)
     distinct = ordered[:, 1:] > ordered[:, :-1]
@@ -122,3 +123,15 @@ def _best_cut(values: Array, weights: Array) -> tuple[float, Array]:
     column, row = np.unravel_index(explained.argmax(), explained.shape)
     gain = -size * np.log(max(1 - explained[column, row], 1e-12))
     return float(gain), columns[column] > ordered[column, row]
+
+
+def _principal_scores(values: Array, weights: Array) -> Array:
+    """The standardised rows along each principal axis, where parallel clusters come apart."""
+    centred = values - values[0]
+    centred -= weights @ centred / weights.sum()
+    spreads = np.sqrt(weights @ centred**2)
+    standard = centred[:, spreads > 0] / spreads[spreads > 0]
+    if standard.shape[1] < 2:
+        return np.empty((0, len(values)))
+    variances, axes = np.linalg.eigh((standard.T * weights) @ standard)
+    return axes[:, variances > 1e-9].T @ standard.T

@@ -16,6 +16,7 @@ from zoo.compiled.arrays import Array, Point
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
 from zoo.data import Data
 from zoo.families.base import Dims, Health
+from zoo.families.gaussian.algebra import density_of_blocks, slopes
 from zoo.families.gaussian.kernels import GaussianDensity, Moments
 
 _LAYOUTS = {
@@ -24,8 +25,6 @@ _LAYOUTS = {
     "diag": ("component", "feature", None, None),
     "spherical": ("component", None, None, None),
 }
-
-LOG_2PI = float(np.log(2 * np.pi))
 
 
 @dataclass(frozen=True)
@@ -142,17 +141,8 @@ class Gaussian:
         return {"means": statistics.means, "covariances": self.from_blocks(blocks)}
 
     def gradient(self, density: GaussianDensity, statistics: Moments) -> Point:
-        counts, means, scatter = statistics
-        precisions = density.whiteners.mT @ density.whiteners
-        shift = (means - density.means).reshape(*scatter.shape[:-1], 1)
-        pull = counts[..., None, None, None] * shift
-        spread = self.pool(scatter + pull * shift.mT)
-        pooled = self.pool_counts(counts, means.shape[-1])[..., None, None, None]
-        return {
-            "means": (precisions @ pull).reshape(means.shape),
-            "covariances": self.from_blocks(precisions @ spread @ precisions - pooled * precisions)
-            / 2,
-        }
+        by_mean, by_block = slopes(density, statistics)
+        return {"means": by_mean, "covariances": self.from_blocks(by_block)}
 
     def health(self, statistics: Moments, unit_weight: float) -> Array:
         counts, means, scatter = statistics
@@ -198,12 +188,3 @@ class Gaussian:
         for j in range(p):  # By columns, so that no array holds a matrix for each row.
             rows += factors[runs, which, ..., j] * noise[..., j, None]
         return rows.reshape(-1, n_columns)
-
-
-def density_of_blocks(means: Array, blocks: Array) -> GaussianDensity:
-    """The Gaussian density with these covariance blocks."""
-    whiteners, log_determinants = whiten(blocks)
-    n_columns, (n_blocks, p) = means.shape[-1], blocks.shape[2:4]
-    offsets = np.full(means.shape[:2], -n_columns * LOG_2PI / 2)
-    offsets += log_determinants.sum(axis=2) * (n_columns // (n_blocks * p))
-    return GaussianDensity(means.copy(), whiteners, offsets)

@@ -8,7 +8,8 @@ from scipy.special import digamma, gammaln
 
 from zoo.compiled.arrays import Array, Branch, Point, sum_per_run
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
-from zoo.families.gaussian.family import LOG_2PI, Gaussian, density_of_blocks
+from zoo.families.gaussian.algebra import LOG_2PI, density_of_blocks
+from zoo.families.gaussian.family import Gaussian
 from zoo.families.gaussian.kernels import GaussianDensity, Moments
 
 
