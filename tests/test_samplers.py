@@ -44,9 +44,10 @@ def test_chains_from_permuted_starts_are_relabelled(method):
 
 
 def four_corners():
-    corners = np.repeat([[0, 0], [0, 12], [12, 0], [12, 12]], 50, axis=0)
-    noise = np.random.default_rng(0).normal(size=(100, 2))
-    return corners + np.vstack([noise[:50], noise[50:], noise[50:, ::-1], noise[:50, ::-1]])
+    """The same when its columns are swapped, so that it splits equally well across or down."""
+    corners = np.repeat([[0, 0], [0, 12], [12, 12]], [25, 50, 25], axis=0)
+    half = corners + np.random.default_rng(0).normal(size=(100, 2))
+    return np.vstack([half, half[:, ::-1]])
 
 
 @pytest.mark.parametrize("method", [zoo.Gibbs, zoo.NUTS])
