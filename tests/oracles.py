@@ -64,3 +64,62 @@ def one_gaussian_posterior(X, mean, precision, degrees, scale):
         - n * d / 2 * np.log(np.pi)
     )
     return (mean + n / (precision + n) * shift, precision + n, degrees + n, after), log_evidence
+
+
+def marginal_gaussian_joint(X, point, kind):
+    """As `gaussian_joint`, with each row's missing cells left out of its Gaussian."""
+    X = np.asarray(X, dtype=float)
+    covariances = matrices(point["covariances"], kind, *point["means"].shape)
+    joint = np.log(point["weights"]) + np.zeros((len(X), 1))
+    present = ~np.isnan(X)
+    for seen in np.unique(present[present.any(axis=1)], axis=0):
+        rows = (present == seen).all(axis=1)
+        for k, (mean, covariance) in enumerate(zip(point["means"], covariances, strict=True)):
+            marginal = stats.multivariate_normal(mean[seen], covariance[np.ix_(seen, seen)])
+            joint[rows, k] += marginal.logpdf(X[rows][:, seen])
+    return joint
+
+
+def bernoulli_rows(X, probabilities):
+    """(row, component)."""
+    X = np.asarray(X, dtype=float)[:, None]
+    return np.where(np.isnan(X), 0, stats.bernoulli(probabilities).logpmf(np.nan_to_num(X))).sum(2)
+
+
+def mixed_joint(X, point):
+    """log p(row, component), for columns whose first letter gives their kind."""
+    joint = np.log(point["weights"]) + np.zeros((len(X), 1))
+    if "means" in point:
+        joint = marginal_gaussian_joint(X.filter(regex="^g"), point, "diag")
+    if "probabilities" in point:
+        joint += bernoulli_rows(X.filter(regex="^b"), point["probabilities"])
+    first = 0
+    for _, column in X.filter(regex="^c").items():
+        codes = column.cat.codes.to_numpy()
+        joint += np.where(codes < 0, 0, np.log(point["level_probabilities"][:, first + codes])).T
+        first += len(column.cat.categories)
+    counts = X.filter(regex="^m").to_numpy()
+    for k, probabilities in enumerate(point.get("count_probabilities", ())):
+        joint[:, k] += stats.multinomial.logpmf(counts, counts.sum(axis=1), probabilities)
+    return joint
+
+
+def with_labels(joint, y):
+    """Each row's log density, joint with its label where y has one."""
+    if y is None:
+        return logsumexp(joint, axis=1)
+    y = np.asarray(y, dtype=float)
+    own = joint[np.arange(len(y)), np.nan_to_num(y).astype(int)]
+    return np.where(np.isnan(y), logsumexp(joint, axis=1), own)
+
+
+def mixed_log_prior(prior, point, concentration, n_levels):
+    total = stats.dirichlet(prior.weights.concentration).logpdf(point["weights"])
+    if "means" in point:
+        gaussian = getattr(prior.components, "first", prior.components)
+        total = gaussian_log_prior(prior._replace(components=gaussian), point, "diag")
+    total += stats.beta(concentration, concentration).logpdf(point.get("probabilities", [])).sum()
+    simplexes = list(point.get("count_probabilities", ()))
+    for row in point.get("level_probabilities", ()):
+        simplexes += np.split(row, np.cumsum(n_levels)[:-1])
+    return total + sum(stats.dirichlet([concentration] * len(p)).logpdf(p) for p in simplexes)

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import zoo
 from tests.cases import CASES
@@ -29,7 +31,7 @@ RANDOM = set(SHORT)
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.FitWarning")
 
 
-def over(*methods):
+def over(*methods, where=lambda case: True):
     """Every case with each of the methods, or with all that it supports."""
     pairs = [
         pytest.param(
@@ -39,10 +41,14 @@ def over(*methods):
             marks=pytest.mark.xdist_group(case.name.rsplit("-", 1)[0]),
         )
         for case in CASES
-        for method in case.model.supported_methods()
-        if not methods or method in methods
+        for method in case.model.methods_for(case.X, case.y)
+        if (not methods or method in methods) and where(case)
     ]
     return pytest.mark.parametrize(("case", "method"), pairs)
+
+
+def is_observed(case):
+    return "exact" in case.model.methods_for(case.X, case.y)
 
 
 def fit(case, method, **options):
@@ -123,10 +129,12 @@ def test_declared_gradient_is_right_and_vanishes_at_the_map(case, method):
 @over("mle", "map", "cavi")
 @pytest.mark.parametrize("options", [{}, {"n_init": 1, "tol": 0, "max_iter": 25}])
 def test_objectives_never_fall(case, method, options):
-    crowded = replace(case, X=case.X + np.random.default_rng(0).normal(0, 4, case.X.shape))
-    result = crowded.fit(METHODS[method](**options)).result_
+    rng = np.random.default_rng(0)  # Rows that hardly cluster take many steps.
+    shuffled = case.X.apply(lambda column: column.sample(frac=1, random_state=rng).array)
+    result = replace(case, X=shuffled).fit(METHODS[method](**options)).result_
     assert (np.diff(result.trace) > -1e-9).all()
-    assert result.n_iter == len(result.trace) - 1 == options.get("max_iter", result.n_iter)
+    assert result.n_iter == len(result.trace) - 1
+    assert result.n_iter == (0 if is_observed(case) else options.get("max_iter", result.n_iter))
 
 
 @over()
@@ -136,9 +144,10 @@ def test_the_result_is_what_it_says(case, method):
     assert result.method == method
     assert_allclose(result.log_likelihood, case.log_rows(case.X, case.y, result.parameters).sum())
     assert_allclose(
-        model.bic(case.X) - model.aic(case.X), model.n_parameters_ * (np.log(len(case.X)) - 2)
+        model.bic(case.X, case.y) - model.aic(case.X, case.y),
+        model.n_parameters_ * (np.log(len(case.X)) - 2),
     )
-    assert_allclose(model.aic(case.X), 2 * (model.n_parameters_ - result.log_likelihood))
+    assert_allclose(model.aic(case.X, case.y), 2 * (model.n_parameters_ - result.log_likelihood))
     assert (result.elbo is not None) == (method in ("cavi", "advi"))
     assert (result.r_hat is not None) == (method in ("gibbs", "nuts"))
     for name, values in result.parameters.items():
@@ -154,15 +163,45 @@ def test_draws_predict_by_their_average_density(case, method):
         case.log_rows(some.X, some.y, {name: values[index] for name, values in draws.items()})
         for index in np.ndindex(model.result_.sample_stats["lp"].shape)
     ]
-    assert_allclose(model.score_samples(some.X), np.log(np.exp(rows).mean(axis=0)))
+    assert_allclose(some.scores(model), np.log(np.exp(rows).mean(axis=0)), atol=1e-10)
 
 
 @over("cavi", "advi", "nuts")
-def test_posteriors_agree_with_gibbs(case, method):
-    expected = draws_table(case.fit("gibbs"))
+def test_posteriors_agree_with_the_closed_form_or_gibbs(case, method):
+    best = next(
+        x for x in ("exact", "gibbs", "nuts") if x in case.model.methods_for(case.X, case.y)
+    )
+    expected = draws_table(case.fit(best))
     found = draws_table(fitted(case, method))
     assert_allclose((found.mean() - expected.mean()) / expected.std(), 0, atol=0.25)
     assert_allclose(found.std() / expected.std(), 1, atol=0.2)
+
+
+@over("exact")
+def test_the_elbo_is_just_below_the_evidence(case, method):
+    evidence, advi = fitted(case, method).result_.log_evidence, fitted(case, "advi").result_
+    assert evidence - 1 < advi.elbo < evidence + 4 * advi.elbo_error
+
+
+@over("exact")
+def test_the_evidence_is_the_product_of_the_predictions(case, method):
+    whole, earlier = fitted(case, method), case.rows(slice(-1))
+    model = clone(case.model)
+    model.prior = lambda data: whole.prior_
+    model.fit(earlier.X, earlier.y)
+    gain = whole.result_.log_evidence - model.result_.log_evidence
+    assert_allclose(case.rows(slice(-1, None)).scores(model), gain, rtol=1e-9)
+
+
+@over("exact", "mle", "map", where=is_observed)
+@pytest.mark.parametrize("size", [1, 37])
+def test_batches_give_the_full_fit(case, method, size):
+    model, first = clone(case.model).set_params(method=method), 30 * (method == "mle")
+    for rows in np.split(np.arange(len(case.X)), range(first + size, 100, size)):
+        model.partial_fit(case.rows(rows).X, case.rows(rows).y)
+    whole = fitted(case, method)
+    assert_allclose(case.scores(model), case.scores(whole), rtol=1e-9)
+    assert_allclose(model.result_.trace, whole.result_.trace, rtol=1e-10)
 
 
 @over()
@@ -175,9 +214,9 @@ def test_a_seed_fixes_the_result(case, method):
 
 @over()
 def test_chunking_changes_nothing(case, method, monkeypatch):
-    expected = fitted(case, method).score_samples(case.X)
+    expected = case.scores(fitted(case, method))
     monkeypatch.setattr(threads, "_LEAST_WORK", 1)
-    assert_same_scores(method, fit(case, method).score_samples(case.X), expected)
+    assert_same_scores(method, case.scores(fit(case, method)), expected)
 
 
 @over()
@@ -186,7 +225,7 @@ def test_weights_are_repeats(case, method):
     weighted = fit(case, method, sample_weight=weights)
     repeated = fit(case.rows(np.repeat(np.arange(len(weights)), weights)), method)
     exact = method not in RANDOM
-    assert_same_scores(method, weighted.score_samples(case.X), repeated.score_samples(case.X))
+    assert_same_scores(method, case.scores(weighted), case.scores(repeated))
     assert_allclose(
         weighted.result_.log_likelihood,
         repeated.result_.log_likelihood,
@@ -198,17 +237,20 @@ def test_weights_are_repeats(case, method):
 
 @over()
 def test_column_order_and_units_change_nothing(case, method):
-    changed = replace(case, X=(case.X * case.units).iloc[:, ::-1])
-    stretch = np.log(case.units * np.ones(case.X.shape[1])).sum()
-    scores = fit(changed, method).score_samples(changed.X) + stretch
-    assert_same_scores(method, scores, fitted(case, method).score_samples(case.X))
+    units = pd.Series(case.units, case.X.columns)
+    stretched = case.X.assign(
+        **{name: case.X[name] * unit for name, unit in units.items() if unit != 1}
+    )
+    changed = replace(case, X=stretched.iloc[:, ::-1])
+    scores = changed.scores(fit(changed, method)) + case.X.notna().to_numpy() @ np.log(units)
+    assert_same_scores(method, scores, case.scores(fitted(case, method)))
 
 
 @over()
 def test_a_fit_survives_pickling(case, method):
     model = fitted(case, method)
     copy = pickle.loads(pickle.dumps(model))
-    assert_array_equal(copy.score_samples(case.X), model.score_samples(case.X))
+    assert_array_equal(case.scores(copy), case.scores(model))
 
 
 @over()
@@ -220,8 +262,10 @@ def test_arviz_reads_the_fit(case, method):
         tree.children
     )
     draw = {name: values.values[0, 0] for name, values in tree.posterior.items()}
-    assert_allclose(tree.log_likelihood["x"][0, 0], case.log_rows(case.X, case.y, draw))
-    assert tree.posterior_predictive["x"].shape[2:] == tree.observed_data["x"].shape
+    [pointwise] = tree.log_likelihood.values()
+    assert_allclose(pointwise[0, 0], case.log_rows(case.X, case.y, draw), atol=1e-10)
+    for name, observed in tree.observed_data.items():
+        assert tree.posterior_predictive[name].shape[2:] == observed.shape
     if method not in ("mle", "map"):
         summary = az.summary(tree, round_to="none")
         assert_allclose(summary["mean"][draws_table(model).columns], draws_table(model).mean())

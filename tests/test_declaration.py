@@ -58,7 +58,7 @@ class SharedCentre(zoo.GaussianMixture):
     """The means are drawn about an unknown centre, and the weights are all but fixed."""
 
     def declare(self, data, prior):
-        with pm.Model(coords=data.coords(component=self.n_components)) as model:
+        with pm.Model(coords=self.coords(data)) as model:
             centre = pm.Normal("centre", 0, 100, dims="feature")
             means = pm.Normal("means", centre, 3, dims=("component", "feature"))
             sd = pm.HalfNormal("sd", 2, dims="component")

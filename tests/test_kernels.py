@@ -16,7 +16,6 @@ from zoo.compiled.linalg import cholesky, whiten
 from zoo.data import read_table
 from zoo.families.gaussian import Gaussian
 from zoo.structures.mixture import Mixture
-from zoo.structures.scoring import score_rows
 from zoo.structures.sweep import Assignment, sweep
 
 
@@ -73,7 +72,7 @@ def test_sweep_and_scores_match_scipy(kind, n_rows, n_columns, n_components, ord
     rng = np.random.default_rng(seed)
     X = np.array(rng.normal(size=(n_rows, n_columns)), order=order)
     weights = rng.exponential(size=n_rows)
-    mixture, data = Mixture(Gaussian(kind)), read_table(X, weights)
+    mixture, data = Mixture(Gaussian(kind), n_components), read_table(X, weights)
     points = random_point(rng, kind, 2, n_components, n_columns)
     joints = np.stack([oracles.gaussian_joint(X, take(points, run), kind) for run in (0, 1)])
 
@@ -87,14 +86,16 @@ def test_sweep_and_scores_match_scipy(kind, n_rows, n_columns, n_components, ord
         assert_allclose(tally.components.means[1, k], mean)
         assert_allclose(tally.components.scatter[1, k].ravel(), expected.ravel(), atol=1e-11)
 
-    pooled = score_rows(data, mixture.density(points), pooled=True, labels=True, probabilities=True)
+    pooled = mixture.score(
+        data, mixture.density(points), pooled=True, labels=True, probabilities=True
+    )
     average = logsumexp(joints, axis=0) - np.log(2)
     assert_allclose(pooled.log_density[0], logsumexp(average, axis=1))
     assert_allclose(pooled.probabilities[0], softmax(average, axis=1))
     assert_array_equal(pooled.labels[0], average.argmax(axis=1))
 
     nearest = sweep(mixture.family, data, mixture.density(points), Assignment.NEAREST)[1]
-    labelled = mixture.tally(data, joints.argmax(axis=2), n_components)
+    labelled = mixture.tally(data, joints.argmax(axis=2))
     for found, expected in zip(nearest.components, labelled.components, strict=True):
         assert_allclose(found, expected, atol=1e-11)
     assert_allclose(
@@ -102,12 +103,13 @@ def test_sweep_and_scores_match_scipy(kind, n_rows, n_columns, n_components, ord
     )
 
 
-def test_random_assignment_is_multinomial_for_each_repeat():
+@pytest.mark.parametrize("most", [2, 4, 300, 10**7])
+def test_random_assignment_is_multinomial_for_each_repeat(most):
     rng = np.random.default_rng(0)
-    X, weights = rng.normal(size=(300, 2)), rng.integers(0, 4, 300)
-    mixture, point = Mixture(Gaussian()), random_point(rng, "full", 1, 3, 2)
+    X, weights = rng.normal(size=(300, 2)), rng.integers(0, most, 300)
+    mixture, point = Mixture(Gaussian(), 3), random_point(rng, "full", 1, 3, 2)
     many = mixture.density(take(point, [0] * 4000))
-    counts = mixture.sweep_at_random(read_table(X, weights), many, rng)[1].counts
+    counts = mixture.sweep(read_table(X, weights), many, rng)[1].counts
     shares = softmax(oracles.gaussian_joint(X, take(point, 0), "full"), axis=1)
     variances = weights @ (shares * (1 - shares))
     assert_array_equal(counts.sum(axis=1), weights.sum())
@@ -118,7 +120,7 @@ def test_random_assignment_is_multinomial_for_each_repeat():
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_threads_change_no_bit(n_threads, monkeypatch):
     rng = np.random.default_rng(0)
-    mixture, data = Mixture(Gaussian()), read_table(rng.normal(size=(200_000, 3)))
+    mixture, data = Mixture(Gaussian(), 3), read_table(rng.normal(size=(200_000, 3)))
     density = mixture.density(random_point(rng, "full", 1, 3, 3))
     expected = mixture.sweep(data, density)
     with threads.ThreadPoolExecutor(n_threads) as pool:

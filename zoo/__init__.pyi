@@ -6,7 +6,13 @@ from .inference import CAVI as CAVI
 from .inference import MAP as MAP
 from .inference import MLE as MLE
 from .inference import NUTS as NUTS
+from .inference import Exact as Exact
 from .inference import FitWarning as FitWarning
 from .inference import Gibbs as Gibbs
 from .inference import Result as Result
+from .models import BernoulliMixture as BernoulliMixture
+from .models import BetaBernoulli as BetaBernoulli
+from .models import GaussianDiscriminant as GaussianDiscriminant
 from .models import GaussianMixture as GaussianMixture
+from .models import LatentClass as LatentClass
+from .models import NaiveBayes as NaiveBayes

@@ -47,6 +47,13 @@ def take[Tree](tree: Tree, runs: Array | slice | list[int] | int) -> Tree:
     return map_arrays(lambda array: array[runs], tree)
 
 
+def count_runs(tree: Any) -> int:
+    """The length of the first array."""
+    while not isinstance(tree, np.ndarray):
+        tree = next(iter(tree.values() if isinstance(tree, dict) else tree))
+    return len(tree)
+
+
 def as_one_run[Tree](tree: Tree) -> Tree:
     """Add a run axis of length 1."""
     return map_arrays(lambda array: array[None], tree)

@@ -214,3 +214,15 @@ def log(x: Lanes) -> Lanes:
     power = _mantissa_to_exponent(twos + _ROUNDER)
     ratio = (x - power) / (x + power)
     return twos * _LN2 + ratio * _polynomial(ratio * ratio, _ATANH_SERIES)
+
+
+@inlined
+def log_gamma(x: Lanes) -> Lanes:
+    """ln Gamma(x) for x between 0 and 1e30, by Stirling's series at x + 10."""
+    product = x
+    for step in range(1, 10):
+        product *= x + step
+    z = x + 10.0
+    y = 1.0 / (z * z)
+    series = (1 / 12 - y * (1 / 360 - y * (1 / 1260 - y * (1 / 1680 - y / 1188)))) / z
+    return (z - 0.5) * log(z) - z + math.log(2 * math.pi) / 2 + series - log(product)

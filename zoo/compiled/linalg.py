@@ -21,8 +21,8 @@ def cholesky(matrices: Array) -> Array:
 
 def invert_lower(factors: Array) -> Array:
     """Inverses of a stack of lower triangular matrices."""
-    inverses = np.zeros(factors.shape)
-    _invert_lower(_as_stack(factors), _as_stack(inverses))
+    inverses = np.array(factors, order="C")
+    _invert_lower(_as_stack(inverses))
     return inverses
 
 
@@ -39,40 +39,56 @@ def _as_stack(matrices: Array) -> Array:
 @kernel
 def whiten_stack(matrices: Array) -> tuple[Array, Array]:
     """`whiten` for three axes."""
-    factors, whiteners = np.zeros(matrices.shape), np.zeros(matrices.shape)
-    _cholesky(matrices, factors)
-    _invert_lower(factors, whiteners)
-    log_determinants = np.zeros(len(matrices))
-    for m in range(matrices.shape[0]):
+    whiteners, log_determinants = np.zeros(matrices.shape), np.zeros(len(matrices))
+    for m in range(len(matrices)):
+        whiten_one(matrices[m], whiteners[m])
         for i in range(matrices.shape[1]):
             log_determinants[m] += math.log(whiteners[m, i, i])
     return whiteners, log_determinants
 
 
+@inner
+def whiten_one(matrix: Array, whitener: Array) -> None:
+    """Only the lower triangle is written."""
+    _factorise(matrix, whitener)
+    _invert(whitener)
+
+
 @kernel
 def _cholesky(matrices: Array, factors: Array) -> None:
-    for m in range(matrices.shape[0]):
-        for i in range(matrices.shape[1]):
-            for j in range(i + 1):
-                rest = matrices[m, i, j]
-                for k in range(j):
-                    rest -= factors[m, i, k] * factors[m, j, k]
-                if j < i:
-                    factors[m, i, j] = rest / factors[m, j, j]
-                else:
-                    factors[m, i, i] = math.sqrt(rest) if rest > 0 else math.nan
+    for m in range(len(matrices)):
+        _factorise(matrices[m], factors[m])
 
 
 @kernel
-def _invert_lower(factors: Array, inverses: Array) -> None:
-    for m in range(factors.shape[0]):
-        for i in range(factors.shape[1]):
-            reciprocal = 1 / factors[m, i, i]
-            for k in range(i):
-                multiple = factors[m, i, k] * reciprocal
-                for j in range(k + 1):
-                    inverses[m, i, j] -= multiple * inverses[m, k, j]
-            inverses[m, i, i] = reciprocal
+def _invert_lower(factors: Array) -> None:
+    for m in range(len(factors)):
+        _invert(factors[m])
+
+
+@inner
+def _factorise(matrix: Array, factor: Array) -> None:
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            if j < i:
+                factor[i, j] = rest / factor[j, j]
+            else:
+                factor[i, i] = math.sqrt(rest) if rest > 0 else math.nan
+
+
+@inner
+def _invert(factor: Array) -> None:
+    """In place: a row's entries are each read once before they are written."""
+    for i in range(len(factor)):
+        reciprocal = 1 / factor[i, i]
+        for k in range(i):
+            multiple, factor[i, k] = factor[i, k] * reciprocal, 0.0
+            for j in range(k + 1):
+                factor[i, j] -= multiple * factor[k, j]
+        factor[i, i] = reciprocal
 
 
 @inner

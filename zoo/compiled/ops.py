@@ -74,3 +74,11 @@ def _call_back(function: Callable[..., tuple[Array, ...]], ranks: list[int]) -> 
         return outputs  # noqa: RET504  (numba types the block by this name)
 
     return in_numba
+
+
+def or_zeros(outputs: Any, cotangents: Any) -> list[Any]:
+    """The cotangents, with zeros for the outputs that the cost does not depend on."""
+    return [
+        output.zeros_like() if isinstance(cotangent.type, DisconnectedType) else cotangent
+        for output, cotangent in zip(outputs, cotangents, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """Turn what a user passes into `Data`, or say exactly what is wrong with it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,50 +9,110 @@ import pandas as pd
 import scipy.sparse
 
 from zoo.compiled.arrays import Array
+from zoo.data import columns as by_column
+from zoo.data.entries import SparseRows, is_tidy
+from zoo.data.rows import Survey, survey
+from zoo.data.schema import Schema
 from zoo.data.table import Data
 
 LARGEST_VALUE = 1e100
 """Beyond this, sums of squares could overflow."""
 
 
-def read_table(X: Any, sample_weight: Any = None, *, like: Data | None = None) -> Data:
-    """Check an array, a list of rows or a data frame of numbers.
+def read_table(
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    features: str | Mapping[Hashable, str] = "gaussian",
+    levels: Mapping[Hashable, Sequence[Hashable]] | None = None,
+    vector_is_column: bool = True,
+    like: Schema | None = None,
+    grow: bool = False,
+    **options: bool,
+) -> Data:
+    """Check an array, a list of rows, a data frame or a sparse matrix.
 
-    With `like`, the table must have that one's columns. Named columns are matched by name.
+    `features` gives the columns' kinds, and `levels` those of categorical columns; `options` go
+    into the schema. With `like`, that schema gives all of these instead, and named columns are
+    matched by name. `grow` lets its categorical columns gain levels, and its guesses change.
     """
-    if scipy.sparse.issparse(X):
-        raise TypeError("This model needs dense data, not a sparse matrix: pass X.toarray().")
-    if isinstance(X, pd.Series):
-        X = X.to_numpy() if X.name is None else X.to_frame()
-    if isinstance(X, pd.DataFrame):
-        frame = X if like is None or not like.named else _match_columns(X, like.columns)
-        _require_cells(frame.shape)
-        if frame.columns.has_duplicates:
-            repeated = frame.columns[frame.columns.duplicated()][0]
-            raise ValueError(f"X has more than one column named {repeated!r}.")
-        columns, index, values = tuple(frame.columns), frame.index, _frame_values(frame)
-    else:
-        values = _array_values(X)
-        columns, index = tuple(range(values.shape[1])), range(len(values))
-    if like is not None and len(columns) != like.n_columns:
+    table = _as_table(X, like, vector_is_column)
+    is_frame, is_sparse = isinstance(table, pd.DataFrame), scipy.sparse.issparse(table)
+    names = tuple(table.columns) if is_frame else range(table.shape[1])
+    if like is None:
+        named = isinstance(X, pd.DataFrame) or getattr(X, "name", None) is not None
+        schema = Schema(names, named, sparse=is_sparse, **options)  # type: ignore[arg-type]
+        schema = by_column.with_kinds(schema, table, features, levels or {})
+    elif len(names) != len(like.columns):
         raise ValueError(
-            f"X has {len(columns)} features, but the model is expecting {like.n_columns} "
+            f"X has {len(names)} features, but the model is expecting {len(like.columns)} "
             "features as input. Reshape your data to one row an observation."
         )
-    if not (values.flags.c_contiguous or values.flags.f_contiguous):
-        values = np.ascontiguousarray(values)
-    _require_finite(values, columns, index)
-    weights = None if sample_weight is None else _read_weights(sample_weight, len(values))
-    if like is not None:
-        return Data(values, like.columns, like.named, weights)
-    return Data(values, columns, isinstance(X, pd.DataFrame), weights)
+    else:
+        schema = by_column.grown(like, table) if grow else like
+
+    weights = read_weights(sample_weight, table.shape[0])
+    if is_sparse:
+        return Data(_sparse_matrix(table, schema), schema, weights)
+    data = Data(by_column.encode(table, schema), schema, weights)
+    found = survey(data)
+    if like is None or grow:
+        data = replace(data, schema=by_column.settle_numbers(schema, found))
+    _require_valid(data, found, table.index if is_frame else range(len(data)))
+    return replace(data, incomplete=bool(found.missing.any()))
 
 
-def _match_columns(frame: pd.DataFrame, columns: tuple[Hashable, ...]) -> pd.DataFrame:
-    if tuple(frame.columns) == columns:
+def _as_table(X: Any, like: Schema | None, vector_is_column: bool) -> Any:
+    """A data frame, a sparse matrix, or an array of numbers."""
+    if isinstance(X, pd.Series):
+        X = (
+            X.to_frame()
+            if X.name is not None
+            else pd.DataFrame({(like.columns if like else [0])[0]: X})
+        )
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(float), np.nan)
+    if isinstance(X, pd.DataFrame):
+        if X.columns.has_duplicates:
+            raise ValueError(
+                f"X has more than one column named {X.columns[X.columns.duplicated()][0]!r}."
+            )
+        if like is not None and like.named:
+            X = _match_columns(X, like.columns)
+    elif not scipy.sparse.issparse(X):
+        X = _as_array(X)
+        if X.ndim == 1 and vector_is_column:
+            X = X[:, None]
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a table, but has shape {X.shape}. Reshape your data to one row an "
+            "observation."
+        )
+    for count, what in zip(X.shape, ("sample(s)", "feature(s)"), strict=True):
+        if count == 0:
+            raise ValueError(
+                f"X is empty: 0 {what} (shape={X.shape}) while a minimum of 1 is required."
+            )
+    return pd.DataFrame(X) if isinstance(X, np.ndarray) and X.dtype.kind not in "biuf" else X
+
+
+def _as_array(X: Any) -> Array:
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("The rows of X differ in length.") from error
+    # NumPy would turn the numbers in a list of mixed rows into text.
+    return (
+        np.array(X, dtype=object)
+        if isinstance(X, list | tuple) and array.dtype.kind in "US"
+        else array
+    )
+
+
+def _match_columns(frame: pd.DataFrame, columns: Sequence[Hashable]) -> pd.DataFrame:
+    if tuple(frame.columns) == tuple(columns):
         return frame
-    absent = [column for column in columns if column not in frame.columns]
-    if absent:
+    if absent := [column for column in columns if column not in frame.columns]:
         raise ValueError(
             f"X lacks the columns {absent}, which the model was fitted on. "
             f"It has {list(frame.columns)}."
@@ -59,71 +120,66 @@ def _match_columns(frame: pd.DataFrame, columns: tuple[Hashable, ...]) -> pd.Dat
     return frame[list(columns)]
 
 
-def _require_cells(shape: tuple[int, ...]) -> None:
-    for count, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-        if count == 0:
-            raise ValueError(
-                f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required."
-            )
+def _sparse_matrix(table: Any, schema: Schema) -> Any:
+    if set(schema.kinds) not in ({"bernoulli"}, {"multinomial"}):
+        raise TypeError(
+            "A sparse matrix must be all Bernoulli or all multinomial columns, not "
+            f"{' and '.join(schema.kinds)}. Pass X.toarray()."
+        )
+    if table.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    rows = table.tocsr()
+    matrix = scipy.sparse.csr_array(
+        (rows.data.astype(np.float64, copy=False), rows.indices, rows.indptr), rows.shape
+    )
+    if not is_tidy(SparseRows.of(matrix), matrix.shape[1]):
+        matrix = matrix.copy()
+        matrix.check_format()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    strict = "bernoulli" in schema.kinds and not schema.counts_are_presence
+    low, high = (1, 1) if strict else (0, LARGEST_VALUE)
+    if matrix.nnz and not low <= matrix.data.min() <= matrix.data.max() <= high:
+        entry = np.flatnonzero(~((matrix.data >= low) & (matrix.data <= high)))[0]
+        row = np.searchsorted(matrix.indptr, entry, side="right") - 1
+        raise _bad_cell(
+            matrix.indices[entry].item(), row, matrix.data[entry], next(iter(schema.kinds))
+        )
+    if "bernoulli" in schema.kinds:
+        matrix.data = np.ones(matrix.nnz)
+    return matrix
 
 
-def _array_values(X: Any) -> Array:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(float), np.nan)
-    try:
-        values = np.asarray(X)
-    except ValueError as error:
-        raise ValueError("The rows of X differ in length.") from error
-    if values.ndim == 1:
-        values = values[:, None]
-    if values.ndim != 2:
-        raise ValueError(f"X must be a table of rows and columns, but has shape {values.shape}.")
-    _require_cells(values.shape)
-    if values.dtype.kind not in "biuf":
-        return _frame_values(pd.DataFrame(values))
-    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+def _require_valid(data: Data, found: Survey, index: Sequence[Any]) -> None:
+    faults = {"bernoulli": found.not_binary, "multinomial": found.negative}
+    for kind, columns in data.schema.kinds.items():
+        faulty = (found.largest > LARGEST_VALUE) | faults.get(kind, False)
+        for at in (at for at in np.flatnonzero(faulty) if at in columns):
+            cells = data.matrix[:, at].astype(np.float64)
+            odd = np.abs(cells) > LARGEST_VALUE
+            if kind in faults:
+                odd |= (cells < 0) | ((kind == "bernoulli") & (cells > 0) & (cells != 1))
+            raise _bad_cell(data.columns[at], index[odd.argmax()], cells[odd.argmax()], kind)
 
 
-def _frame_values(frame: pd.DataFrame) -> Array:
-    dtypes = frame.dtypes.tolist()
-    if all(dtype == np.float32 for dtype in dtypes):
-        return frame.to_numpy()
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return frame.to_numpy(dtype=np.float64)
-    return np.stack([_column_values(column) for _, column in frame.items()]).T
-
-
-def _column_values(column: pd.Series) -> Array:
-    if column.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: column {column.name!r} is {column.dtype}.")
-    if column.dtype.kind not in "biuf":
-        cells = column.astype(object)
-        column = pd.to_numeric(cells, errors="coerce")
-        odd = np.flatnonzero(column.isna() & cells.notna())
-        if len(odd):
-            raise ValueError(
-                f"Column {column.name!r}, row {column.index[odd[0]]}: "
-                f"{cells.iloc[odd[0]]!r} is not a number."
-            )
-    return column.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def _require_finite(values: Array, columns: Sequence[Hashable], index: Sequence[Any]) -> None:
-    if float(values.min()) >= -LARGEST_VALUE and float(values.max()) <= LARGEST_VALUE:
-        return
-    row, column = np.argwhere(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))[0]
-    value = values[row, column]
+def _bad_cell(column: Hashable, row: Any, value: float, kind: str) -> ValueError:
     if np.isnan(value):
-        cause = "the value is missing (NaN). Drop or fill the incomplete rows."
+        cause = "a sparse matrix cannot have missing cells (NaN)."
     elif np.isinf(value):
         cause = f"the value is infinite ({value})."
-    else:
+    elif abs(value) > LARGEST_VALUE:
         cause = f"{value} is beyond the limit of {LARGEST_VALUE:g}. Rescale the column."
-    raise ValueError(f"Column {columns[column]!r}, row {index[row]}: {cause}")
+    elif kind == "bernoulli":
+        cause = f"{value:g} is not 0 or 1, and this is a Bernoulli column."
+    else:
+        cause = f"{value:g} is not a count. Negative values in data need a Gaussian column."
+    return ValueError(f"Column {column!r}, row {row}: {cause}")
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> Array:
-    weights = np.array(sample_weight, dtype=np.float64)
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight).astype(np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but X has {n_rows} rows: "

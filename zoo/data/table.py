@@ -1,41 +1,79 @@
 """A checked table of rows."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zoo.compiled.arrays import Array
-from zoo.data.rows import DenseRows
+from zoo.data.schema import Schema
 
 _CHUNK_CELLS = 1 << 15
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
+class Summary(NamedTuple):
+    """Statistics that stand for rows: the table's own, those of earlier ones, or both."""
+
+    structure: Any
+    statistics: Any
+    covers_rows: bool = True
+    earlier_weight: float = 0.0
+    entropy: float = 0.0
+    """Of the earlier rows' assignments, which are held fixed."""
+
+
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Finite numbers in rows and columns. It shares the user's memory and never writes to it."""
+    """Numbers in rows and columns. It shares the user's memory and never writes to it."""
 
-    values: Array
-    columns: tuple[Hashable, ...]
-    named: bool = False
-    """Whether the user named the columns; if not, they are numbered."""
+    matrix: Any
+    """A contiguous array, with NaN for a missing cell, or a sparse matrix by rows."""
+    schema: Schema = field(default_factory=Schema)
     weights: Array | None = None
     """How many times each row counts; None for once."""
+    labels: Array | None = None
+    """Each row's class, or -1 where it is not known."""
+    targets: Array | None = None
+    """Each row's response, for a regression."""
+    incomplete: bool = False
+    """Whether any cell may be missing."""
+    chosen: tuple[int, ...] | None = None
+    """The columns in view; None for all."""
+    summary: Summary | None = None
 
     def __len__(self) -> int:
-        return len(self.values)
+        return int(self.matrix.shape[0])
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.matrix, np.ndarray)
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether statistics stand for every row."""
+        return self.summary is not None and self.summary.covers_rows
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is only the last of several batches."""
+        return self.summary is not None and self.summary.earlier_weight > 0
+
+    @cached_property
+    def values(self) -> Any:
+        """The columns in view."""
+        return self.matrix if self.chosen is None else self.matrix[:, self.chosen]
 
     @property
     def n_columns(self) -> int:
-        return self.values.shape[1]
+        return int(self.matrix.shape[1]) if self.chosen is None else len(self.chosen)
 
     @property
-    def rows(self) -> DenseRows:
-        """The view that kernels read."""
-        return DenseRows.of(self.values)
+    def columns(self) -> Sequence[Hashable]:
+        every = self.schema.columns
+        return every if self.chosen is None else [every[at] for at in self.chosen]
 
     @property
     def row_weights(self) -> Array:
@@ -56,23 +94,32 @@ class Data:
         """The weight that stands for one row: 1, unless the weights were scaled to less."""
         return min(1.0, self.total_weight / self.n_counted)
 
-    def coords(self, **sizes: int) -> dict[str, Any]:
-        """Labels for the axes of PyMC's and ArviZ's arrays; `sizes` adds numbered ones."""
-        numbered = all(isinstance(column, int) for column in self.columns)
-        labels = list(self.columns) if numbered else [str(column) for column in self.columns]
-        axes = {name: np.arange(size) for name, size in {"row": len(self), **sizes}.items()}
-        return {"feature": labels, "other_feature": labels, **axes}
+    @cached_property
+    def fully_labelled(self) -> bool:
+        return self.labels is not None and bool(self.labels.min() >= 0)
 
-    def chunks(self) -> Iterator[tuple[int, "Data"]]:
-        """Runs of rows that are small enough to copy, each with the number of its first row."""
-        size = _CHUNK_CELLS // self.n_columns + 1
-        for first in range(0, len(self), size):
-            rows = slice(first, first + size)
-            yield first, self.take(rows, None if self.weights is None else self.weights[rows])
+    def select(self, columns: tuple[int, ...]) -> "Data":
+        """A view of some columns."""
+        return replace(self, chosen=columns, summary=None)
 
     def take(self, rows: Array | slice, weights: Array | None) -> "Data":
         """The chosen rows, with new weights."""
-        return replace(self, values=np.ascontiguousarray(self.values[rows]), weights=weights)
+        matrix = self.matrix[rows]
+        return replace(
+            self,
+            matrix=matrix if self.is_sparse else np.ascontiguousarray(matrix),
+            weights=weights,
+            labels=None if self.labels is None else self.labels[rows],
+            targets=None if self.targets is None else self.targets[rows],
+            summary=None,
+        )
+
+    def chunks(self) -> Iterator[tuple[int, "Data"]]:
+        """Runs of rows that are small enough to copy, each with the number of its first row."""
+        size = _CHUNK_CELLS * len(self) // max(self.matrix.size, len(self)) + 1
+        for first in range(0, len(self), size):
+            rows = slice(first, first + size)
+            yield first, self.take(rows, None if self.weights is None else self.weights[rows])
 
     def thin(self, size: int) -> "Data":
         """At most `size` rows that stand for all, with the same total weight and no randomness.
@@ -82,7 +129,7 @@ class Data:
         """
         if self.total_weight <= size * self.unit_weight:
             if self.weights is None:
-                return self
+                return replace(self, summary=None)
             counted = np.flatnonzero(self.weights)
             return self.take(counted, self.weights[counted])
         marks = np.arange(1, size + 1) * _GOLDEN_RATIO % 1 * self.total_weight
@@ -90,3 +137,16 @@ class Data:
             marks = np.searchsorted(np.cumsum(self.weights), marks, side="right")
         rows, repeats = np.unique(marks.astype(np.intp), return_counts=True)
         return self.take(rows, repeats * (self.total_weight / size))
+
+    def filled(self, groups: Array | None = None) -> Array:
+        """A dense copy of a few rows' values. A missing cell takes its group's or column's mean."""
+        values = np.array(self.values.toarray() if self.is_sparse else self.values, dtype=float)
+        if not self.incomplete:
+            return values
+        present, zeroed, means = ~np.isnan(values), np.nan_to_num(values), np.zeros(values.shape)
+        sets = [] if groups is None else [groups == group for group in np.unique(groups)]
+        for rows in (slice(None), *sets):
+            weights = self.row_weights[rows]
+            seen = weights @ present[rows]
+            means[rows] = np.where(seen, weights @ zeroed[rows] / (seen + (seen == 0)), means[rows])
+        return np.where(present, values, means)

@@ -41,7 +41,7 @@ def compare(
     X, y, sample_weight
         As for `fit`.
     methods : list of names or method objects, or a dict of them by label, optional
-        By default, every method that can fit the model.
+        By default, every method that can fit the model to these data.
     probability : float
         Of the equal-tailed intervals. The default is ArviZ's.
     progress : bool
@@ -57,6 +57,9 @@ def compare(
     """
     if not 0 < probability < 1:
         raise ValueError(f"probability must lie between 0 and 1, not {probability}.")
+    if methods is None:
+        able = model.methods_for(X, y, sample_weight)
+        methods = [name for name in METHODS if name in able]
     labelled = _label(model, methods)
     fits: dict[str, Model] = {}
     with show_progress(list(labelled), progress) as watching:
@@ -75,8 +78,6 @@ def compare(
 
 def _label(model: Model, methods: Any) -> dict[str, Method]:
     """Check every method before any is run. Methods of one name are told apart by their options."""
-    if methods is None:
-        methods = [name for name in METHODS if name in model.supported_methods()]
     if isinstance(methods, str | Method) or not methods:
         raise ValueError(f"methods must be a list such as ['map', 'nuts'], not {methods!r}.")
     if isinstance(methods, Mapping):

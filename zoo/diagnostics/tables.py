@@ -29,7 +29,7 @@ def entries(fit: Model) -> dict[str, dict[str, int]]:
 
     A covariance matrix gives only its upper triangle.
     """
-    coords, named = fit.coords, {}
+    coords, named = fit.coords(), {}
     for variable, values in fit.result_.parameters.items():
         dims = fit.dims.get(variable) or ("",) * values.ndim
         axes = [coords.get(dim, range(n)) for dim, n in zip(dims, values.shape, strict=True)]

@@ -1,6 +1,6 @@
-"""The Dirichlet distribution, along the last axis of an array."""
+"""Dirichlet distributions, many to an array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,54 +12,99 @@ from zoo.data import read_hyperparameter
 
 
 @dataclass(frozen=True, eq=False)
+class Simplexes:
+    """Which entries of an array sum to 1: those along an axis, or runs of `sizes` along it."""
+
+    axis: int = -1
+    sizes: Array | None = None
+
+    @cached_property
+    def firsts(self) -> Array:
+        assert self.sizes is not None
+        return np.cumsum(self.sizes) - self.sizes
+
+    def reduce(self, values: Array, operation: np.ufunc = np.add) -> Array:
+        """One number for each simplex."""
+        if self.sizes is None:
+            return operation.reduce(values, axis=self.axis, keepdims=True)
+        return operation.reduceat(values, self.firsts, axis=self.axis)
+
+    def spread(self, reduced: Array) -> Array:
+        """Each simplex's number, for each of its entries."""
+        return reduced if self.sizes is None else np.repeat(reduced, self.sizes, axis=self.axis)
+
+    def normalise(self, masses: Array) -> Array:
+        """A simplex with no mass becomes uniform."""
+        sums = self.reduce(masses)
+        if not sums.all():
+            return self.normalise(masses + self.spread(sums == 0))
+        return masses / self.spread(sums)
+
+
+@dataclass(frozen=True, eq=False)
 class Dirichlet(Branch):
-    """The conjugate prior of a set of probabilities, whose statistics are counts."""
+    """The conjugate prior of sets of probabilities, whose statistics are counts."""
 
     concentration: Array
     in_softmax: bool = False
     """Whether `mode` and `log_density` are in softmax coordinates, where a mode always exists."""
+    simplexes: Simplexes = field(default=Simplexes(), repr=False)
 
     @classmethod
-    def prior(cls, name: str, concentration: Any, shape: tuple[int, ...]) -> "Dirichlet":
+    def prior(
+        cls,
+        name: str,
+        concentration: Any,
+        shape: tuple[int, ...],
+        simplexes: Simplexes | None = None,
+    ) -> "Dirichlet":
         """Check a user's concentration. Below 1, the density of the probabilities is unbounded."""
         checked = read_hyperparameter(name, concentration, shape, above=0)
-        return cls(checked, bool(checked.min() < 1))
+        return cls(checked, bool(checked.min() < 1), simplexes or Simplexes())
 
     def update(self, counts: Array) -> "Dirichlet":
-        return Dirichlet(self.concentration + counts, self.in_softmax)
+        return Dirichlet(self.concentration + counts, self.in_softmax, self.simplexes)
 
     @property
     def _exponents(self) -> Array:
         return self.concentration if self.in_softmax else self.concentration - 1
 
     def average(self) -> Array:
-        return self.concentration / self.concentration.sum(axis=-1, keepdims=True)
+        return self.simplexes.normalise(self.concentration)
 
     def mode(self) -> Array:
-        exponents = self._exponents
-        return exponents / exponents.sum(axis=-1, keepdims=True)
+        return self.simplexes.normalise(self._exponents)
 
     def draw(self, rng: np.random.Generator) -> Array:
         # Gamma(a) = Gamma(a + 1) U^(1/a). In logs, a tiny concentration cannot give 0 / 0.
         logs = np.log(rng.standard_gamma(self.concentration + 1))
         logs -= rng.standard_exponential(logs.shape) / self.concentration
-        draws = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -700))
-        return draws / draws.sum(axis=-1, keepdims=True)
-
-    def expected_log(self) -> Array:
-        """E[log p]; Bishop (2006), B.21."""
-        return digamma(self.concentration) - digamma(self.concentration.sum(-1, keepdims=True))
-
-    def log_density(self, probabilities: Array) -> Array:
-        kernel = xlogy(self._exponents, probabilities).sum(axis=-1)
-        return sum_per_run(kernel - self._log_beta)
-
-    def kl(self, prior: "Dirichlet") -> Array:
-        tilt = ((self.concentration - prior.concentration) * self.expected_log()).sum(axis=-1)
-        # An extrapolated step can overshoot to where the formula is finite but means nothing.
-        tilt = np.where(self.concentration.min(axis=-1) > 0, tilt, np.nan)
-        return sum_per_run(tilt - self._log_beta + prior._log_beta)
+        logs -= self.simplexes.spread(self.simplexes.reduce(logs, np.maximum))
+        return self.simplexes.normalise(np.exp(np.maximum(logs, -700)))
 
     @cached_property
-    def _log_beta(self) -> Array:
-        return gammaln(self.concentration).sum(axis=-1) - gammaln(self.concentration.sum(axis=-1))
+    def expected_log(self) -> Array:
+        """E[log p]; Bishop (2006), B.21."""
+        sums = self.simplexes.reduce(self.concentration)
+        return digamma(self.concentration) - self.simplexes.spread(digamma(sums))
+
+    def log_density(self, probabilities: Array) -> Array:
+        """Of a prior."""
+        copies = probabilities[0].size // self.concentration.size
+        return sum_per_run(xlogy(self._exponents, probabilities)) - copies * self._log_beta
+
+    def kl(self, prior: "Dirichlet") -> Array:
+        concentration = self.concentration
+        terms = (concentration - prior.concentration) * self.expected_log - gammaln(concentration)
+        kl = sum_per_run(terms) + sum_per_run(gammaln(self.simplexes.reduce(concentration)))
+        return kl + concentration[0].size // prior.concentration.size * prior._log_beta
+
+    @cached_property
+    def _log_beta(self) -> float:
+        sums = self.simplexes.reduce(self.concentration)
+        return float(gammaln(self.concentration).sum() - gammaln(sums).sum())
+
+
+def held_positive(counts: Array, valid: Array) -> Array:
+    """Extrapolated counts, kept off zero, from which EM would never bring one back."""
+    return np.maximum(counts, valid / 100)

@@ -3,13 +3,14 @@
 from zoo.inference.advi import ADVI
 from zoo.inference.cavi import CAVI
 from zoo.inference.em import MAP, MLE
+from zoo.inference.exact import Exact
 from zoo.inference.gibbs import Gibbs
 from zoo.inference.nuts import NUTS
 from zoo.inference.problem import Method, Problem
 from zoo.inference.result import FitWarning, Result
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (MLE, MAP, CAVI, Gibbs, ADVI, NUTS)
+    method.name: method for method in (Exact, MLE, MAP, CAVI, Gibbs, ADVI, NUTS)
 }
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "METHODS",
     "MLE",
     "NUTS",
+    "Exact",
     "FitWarning",
     "Gibbs",
     "Method",

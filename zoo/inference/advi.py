@@ -11,7 +11,7 @@ import numpy as np
 from zoo.compiled.arrays import Array
 from zoo.data import read_count, read_hyperparameter
 from zoo.inference.frame import MOST_DENSE, Frame, LogDensity, compile_near
-from zoo.inference.problem import Method, Problem
+from zoo.inference.problem import Init, Method, Problem
 from zoo.inference.progress import reporter
 from zoo.inference.result import Result
 from zoo.inference.sampling import INDEPENDENT_CHAINS, find_mode, summarise
@@ -43,6 +43,7 @@ class ADVI(Method):
     name = "advi"
     reads_declaration = True
 
+    init: Init = None
     full_rank: bool | None = None
     draws: int = 4000
     max_iter: int = 10_000

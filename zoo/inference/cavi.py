@@ -1,24 +1,81 @@
 """Coordinate ascent variational inference."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
-from zoo.compiled.arrays import Array, Point
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point, take
+from zoo.data import read_count
 from zoo.inference.climb import State
 from zoo.inference.optimiser import Optimiser
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
+from zoo.inference.starting import trial_problem
+from zoo.inference.stochastic import ascend
 from zoo.structures.sweep import Tally
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CAVI(Optimiser):
-    """The best q(assignments) q(parameters), by turns. The options are those of `MLE`.
+    """The best q(assignments) q(parameters), by turns.
 
     q(parameters) is the prior updated by expected statistics, so those are its parameters.
+
+    Parameters
+    ----------
+    n_init, max_iter, tol, init
+        As for `MLE`.
+    batch_size : int, optional
+        Rows for each step of stochastic variational inference. `max_iter` then counts passes over
+        all the rows. By default, every step sees every row.
     """
 
     name = "cavi"
     objective = "ELBO"
+
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.batch_size is not None:
+            read_count("batch_size", self.batch_size)
+
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
+        if problem.data.is_observed or (self.batch_size or np.inf) >= len(problem.data):
+            return super().fit(problem, rng)
+        assert self.batch_size is not None
+        searched = self.init is None and self.tol > 0
+        trial = trial_problem(problem, rng)
+        options: dict[str, Any] = (
+            {"tol": max(self.tol, 1e-8)} if searched else {"tol": 0, "max_iter": 0}
+        )
+        start = replace(self, batch_size=None, **options).fit(trial, rng)
+        head_start = len(trial.data) if searched else self.batch_size
+
+        def elbo(statistics: Tally) -> float:
+            return float(self.evaluate(problem, statistics)[0][0])
+
+        statistics, trace, converged = ascend(
+            problem,
+            elbo,
+            start.statistics,
+            head_start,
+            self.batch_size,
+            self.max_iter,
+            self.tol,
+            rng,
+        )
+        unsettled = f"The ELBO was still rising after {len(trace) - 1} passes. Raise max_iter."
+        result = replace(
+            start,
+            parameters=take(self.to_point(problem, statistics), 0),
+            trace=trace,
+            n_iter=len(trace) - 1,
+            converged=converged,
+            warnings=start.warnings + (() if converged or not self.tol else (unsettled,)),
+        )
+        return self.finish(problem, State(trace[-1:], statistics, statistics), result)
 
     def maximise(self, problem: Problem, tally: Tally) -> Tally:
         return tally

@@ -106,7 +106,8 @@ def _cycle(
         along, stride = per_run(length, start), middle - start
         return start + along * (2 * stride + along * (end - middle - stride))
 
-    leap = step(map_arrays(extrapolate, state.statistics, first.statistics, second.statistics))
+    beyond = map_arrays(extrapolate, state.statistics, first.statistics, second.statistics)
+    leap = step(beyond.held_within(second.statistics))
     better = (leap.objective >= second.objective) & (leap.objective < np.inf)
     last = _choose(better, leap, second)
 

@@ -35,13 +35,17 @@ class MLE(Optimiser):
     objective = "log-likelihood"
 
     def maximise(self, problem: Problem, tally: Tally) -> Point:
-        return problem.structure.estimate(tally)
+        return problem.structure.estimate(problem.data, tally)
 
     def evaluate(self, problem: Problem, parameters: Point) -> tuple[Array, Tally]:
         return problem.structure.sweep(problem.data, problem.structure.density(parameters))
 
     def health(self, problem: Problem, tally: Tally) -> Array:
-        return problem.structure.family.health(tally.components, problem.data.unit_weight)
+        return problem.structure.health(problem.data, tally)
+
+    def finish(self, problem: Problem, state: State, result: Result) -> Result:
+        caveats = problem.structure.caveats(problem.data, state.statistics)
+        return replace(result, notes=result.notes + caveats, statistics=state.statistics)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -52,7 +56,7 @@ class MAP(Optimiser):
     objective = "log joint density"
 
     def maximise(self, problem: Problem, tally: Tally) -> Point:
-        return problem.prior.update(tally).mode()
+        return problem.update(tally).mode()
 
     def evaluate(self, problem: Problem, parameters: Point) -> tuple[Array, Tally]:
         structure = problem.structure
@@ -61,7 +65,8 @@ class MAP(Optimiser):
 
     def health(self, problem: Problem, tally: Tally) -> Array:
         # An empty component sits at the prior's own peak, which can outscore an honest fit.
-        return np.where(tally.counts < problem.data.unit_weight / 2, Health.STARVED, Health.SOUND)
+        empty = (tally.counts < problem.data.unit_weight / 2) & problem.interchangeable
+        return np.where(empty, Health.STARVED, Health.SOUND)
 
     def finish(self, problem: Problem, state: State, result: Result) -> Result:
         notes = result.notes
@@ -71,4 +76,7 @@ class MAP(Optimiser):
                 "mode in softmax coordinates.",
             )
         log_prior = problem.prior.log_density(state.parameters)
-        return replace(result, log_likelihood=float((state.objective - log_prior)[0]), notes=notes)
+        log_likelihood = float((state.objective - log_prior)[0])
+        return replace(
+            result, log_likelihood=log_likelihood, notes=notes, statistics=state.statistics
+        )

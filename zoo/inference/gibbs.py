@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, map_arrays, take
-from zoo.data import Data
+from zoo.compiled.arrays import Array, Point, count_runs, map_arrays, take
 from zoo.inference.problem import Problem
 from zoo.inference.progress import reporter
 from zoo.inference.result import Result
@@ -37,14 +36,25 @@ class Gibbs(Sampler):
     name = "gibbs"
     objective = "log joint density"
 
+    def obstacle(self, problem: Problem) -> str | None:
+        data = problem.data
+        weights = None if data.is_observed else data.weights
+        # Each repeat draws its own missing numbers.
+        most = _MOST_COPIES if data.incomplete and "gaussian" in data.schema.kinds else 2**53
+        if weights is None or not (odd := (weights % 1 != 0) | (weights > most)).any():
+            return None
+        return (
+            "it draws a component for each repeat of a row, so sample_weight must hold whole "
+            f"numbers up to {most:,}, and row {odd.argmax()} has {weights[odd.argmax()]}"
+        )
+
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
-        _require_repeats(problem.data)
         mode = find_mode(problem, self.init, rng)
         chains = _Chains(problem, self.chain_starts(problem, mode, rng), rng)
         chains.run(1, self.tune)
         thin = self.thin or 1
         kept = chains.run(self.draws, thin)
-        work = problem.data.total_weight * problem.structure.density(chains.point).work_per_row
+        work = self.chains * problem.work
         while True:
             draws, log_densities = map_arrays(lambda values: values.swapaxes(0, 1), kept)
             dims, stats = problem.structure.dims, {"lp": log_densities}
@@ -68,28 +78,17 @@ class _Chains:
         """Draws by (draw, chain), and their log joint densities."""
         structure, data, prior = self.problem.structure, self.problem.data, self.problem.prior
         draws = map_arrays(lambda values: np.empty((n_draws, *values.shape)), self.point)
-        log_densities, report = np.zeros(draws["weights"].shape[:2]), reporter()
+        log_densities, report = np.zeros((n_draws, count_runs(self.point))), reporter()
         for draw in range(n_draws):
             report("sampling", draw / n_draws)
             for name, values in self.point.items():
                 draws[name][draw] = values
             for sweep in range(thin):
                 density = structure.density(self.point)
-                log_likelihood, tally = structure.sweep_at_random(data, density, self.rng)
+                log_likelihood, tally = structure.sweep(data, density, self.rng)
                 if sweep == 0:
                     log_densities[draw] = log_likelihood
                 self.point = prior.update(tally).draw(self.rng)
         for chain in range(log_densities.shape[1]):
             log_densities[:, chain] += prior.log_density(map_arrays(lambda x: x[:, chain], draws))  # noqa: B023
         return draws, log_densities
-
-
-def _require_repeats(data: Data) -> None:
-    """A row with a fractional weight has no assignment to draw."""
-    weights = data.weights
-    if weights is not None and (odd := (weights % 1 != 0) | (weights > _MOST_COPIES)).any():
-        raise ValueError(
-            f"Gibbs draws a component for each repeat of a row, so sample_weight must hold whole "
-            f"numbers up to {_MOST_COPIES:,}; row {odd.argmax()} has {weights[odd.argmax()]}. "
-            "The methods 'nuts', 'advi', 'cavi', 'map' and 'mle' take any weights."
-        )

@@ -67,7 +67,7 @@ class NUTS(Sampler):
         mode = find_mode(problem, self.init, rng)
         density, frame = compile_near(problem, mode, rng)
         positions = density.unconstrain(self.chain_starts(problem, mode, rng))
-        work = len(problem.data) * mode.posterior.expected_density().work_per_row
+        work = problem.work
 
         def in_frame(z: Array) -> tuple[float, Array]:
             log_density, gradient = density(frame.place(z))

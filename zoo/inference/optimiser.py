@@ -8,8 +8,9 @@ import numpy as np
 
 from zoo.compiled.arrays import Array, Point, take
 from zoo.data import read_count, read_hyperparameter
+from zoo.families.base import Health
 from zoo.inference.climb import State
-from zoo.inference.problem import Method, Problem
+from zoo.inference.problem import Init, Method, Problem
 from zoo.inference.progress import reporter
 from zoo.inference.relabel import Reference, permute
 from zoo.inference.result import Result
@@ -23,6 +24,7 @@ class Optimiser(Method):
 
     objective: ClassVar[str]
 
+    init: Init = None
     n_init: int | None = None
     max_iter: int = 2000
     tol: float = 1e-12
@@ -64,20 +66,45 @@ class Optimiser(Method):
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
         reporter()("searching for the best start", None)
         with np.errstate(all="ignore"):  # Collapsing starts overflow; their objective shows it.
+            if problem.data.is_observed and self.init is None:
+                return self._solve(problem)
             search = Search(self, problem, rng)
             if search.optima[0].status == "collapsed":
                 raise ValueError(
                     f"Maximum likelihood has no answer here: {search.collapse()}, and no start "
-                    f"of {len(search.optima)} did better. Use method='map', or fewer components."
+                    f"of {len(search.optima)} did better. Use method='map'{_or_fewer(problem)}."
                 )
             state = self._in_order(problem, search.best)
             return self.finish(problem, state, self._judge(problem, state, search))
 
+    def _solve(self, problem: Problem) -> Result:
+        """With nothing unseen, the first step is the last."""
+        assert problem.data.summary is not None
+        tally = problem.data.summary.statistics
+        if (collapsed := self.health(problem, tally)[0] == Health.COLLAPSED).any():
+            culprit = problem.structure.describe(problem.data, tally, int(collapsed.argmax()))
+            raise ValueError(
+                f"Maximum likelihood has no answer here: {culprit} has collapsed, with no spread "
+                "in some direction. Use method='map', or a Bayesian fit."
+            )
+        parameters = self.maximise(problem, tally)
+        state = State(self.evaluate(problem, parameters)[0], parameters, tally)
+        result = Result(
+            method=self.name,
+            parameters=take(self.to_point(problem, parameters), 0),
+            log_likelihood=float(state.objective[0]),
+            objective=self.objective,
+            trace=state.objective,
+            n_iter=0,
+            converged=True,
+        )
+        return self.finish(problem, state, result)
+
     def _in_order(self, problem: Problem, state: State) -> State:
         """Heaviest component first, unless the user's start or prior has an order."""
-        if self.init is not None or np.ptp(problem.prior.weights.concentration):
+        if self.init is not None or not (problem.interchangeable and problem.prior.symmetric):
             return state
-        order = np.argsort(-self.to_point(problem, state.parameters)["weights"][0], kind="stable")
+        order = np.argsort(-state.statistics.counts[0], kind="stable")
         parameters = self.reorder(problem, state.parameters, order)
         return State(state.objective, parameters, state.statistics.reordered(order))
 
@@ -89,11 +116,13 @@ class Optimiser(Method):
         if not converged and self.tol > 0:
             warnings.append(
                 f"The {self.objective} was still rising after {best.n_iter} steps. Raise max_iter, "
-                f"as in zoo.{type(self).__name__}(max_iter={max(10 * self.max_iter, 2000)}), or "
-                "use fewer components."
+                f"as in zoo.{type(self).__name__}(max_iter={max(10 * self.max_iter, 2000)})"
+                f"{_or_fewer(problem)}."
             )
         in_use = state.statistics.counts[0] >= problem.data.unit_weight
-        if twins := Reference(problem.structure, point).twins(in_use):
+        if problem.interchangeable and (
+            twins := Reference(problem.structure, point, problem.data).twins(in_use)
+        ):
             converged = False
             warnings.append(
                 f"Components {twins[0]} and {twins[1]} are the same, so the {self.objective} is on "
@@ -101,9 +130,10 @@ class Optimiser(Method):
             )
         if best.status == "starved":
             component = int(self.health(problem, state.statistics)[0].argmax())
+            culprit = problem.structure.describe(problem.data, state.statistics, component)
             warnings.append(
-                f"In the best fit found, {problem.structure.describe(state.statistics, component)} "
-                "has too few rows to be trusted. Use fewer components."
+                f"In the best fit found, {culprit} has too few rows to be trusted. "
+                f"Use {'fewer components' if problem.interchangeable else 'a Bayesian fit'}."
             )
         if n_collapsed := sum(optimum.status == "collapsed" for optimum in optima):
             (warnings if 2 * n_collapsed >= len(optima) else notes).append(
@@ -132,3 +162,7 @@ class Optimiser(Method):
             notes=tuple(notes),
             warnings=tuple(warnings),
         )
+
+
+def _or_fewer(problem: Problem) -> str:
+    return ", or fewer components" if problem.interchangeable else ""

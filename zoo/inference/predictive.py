@@ -1,14 +1,18 @@
 """What a result says of rows: by its estimate, or by its posterior predictive."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, as_runs, map_arrays, take
+from zoo.compiled.arrays import Array, Point, as_runs, count_runs, map_arrays, take
+from zoo.data import Data
 from zoo.inference.result import Result
 from zoo.inference.sampling import INDEPENDENT_CHAINS, draw_from
-from zoo.structures.mixture import Mixture
-from zoo.structures.sweep import JointDensity
+from zoo.structures.base import Structure
 
-_ROWS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE = 1 << 18
 _DRAWS_PER_CHAIN = 1000
 _MOST_NUMBERS = 1 << 25
 """In the draws from a posterior in closed form, where that leaves at least 100 of them."""
@@ -20,35 +24,53 @@ def posterior_draws(result: Result) -> Point:
         return result.draws
     if result.posterior is None:
         return map_arrays(lambda values: values[None, None], result.parameters)
-    size = sum(values.size for values in result.parameters.values())
+    size = _size(result)
     n_draws = int(np.clip(_MOST_NUMBERS // (INDEPENDENT_CHAINS * size), 25, _DRAWS_PER_CHAIN))
     draws = draw_from(result.posterior, INDEPENDENT_CHAINS * n_draws, np.random.default_rng(0))
     return map_arrays(lambda x: x.reshape(INDEPENDENT_CHAINS, n_draws, *x.shape[1:]), draws)
 
 
-def predictive_density(structure: Mixture, result: Result) -> JointDensity:
-    """Runs whose average density is that of a new row."""
-    if result.posterior is not None:
-        return result.posterior.predictive_density()
-    return structure.density(as_runs(posterior_draws(result)))
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """A fit's distribution of new rows."""
+
+    structure: Structure
+    result: Result
+
+    @cached_property
+    def density(self) -> Any:
+        """Runs whose average density is that of a new row."""
+        if self.result.posterior is not None:
+            return self.result.posterior.predictive_density()
+        return self.structure.density(as_runs(posterior_draws(self.result)))
+
+    def draws(self, most: int, rng: np.random.Generator) -> Point:
+        """Up to `most` runs from the posterior, in no order; or the one estimate."""
+        if self.result.posterior is not None:
+            count = min(most, _MOST_NUMBERS // (4 * _size(self.result)) + 1)
+            return draw_from(self.result.posterior, count, rng)
+        draws = as_runs(posterior_draws(self.result))
+        return take(draws, rng.permutation(count_runs(draws))[:most])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"structure": self.structure, "result": self.result}
 
 
-def sample_predictive(
-    structure: Mixture, result: Result, n_rows: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """New rows and their components. Each row has its own draw of the parameters."""
-    point = as_runs(posterior_draws(result))
-    return structure.sample(point, rng.integers(len(point["weights"]), size=n_rows), rng)
+def _size(result: Result) -> int:
+    return sum(values.size for values in result.parameters.values())
 
 
-def replicate(structure: Mixture, point: Point, n_rows: int, rng: np.random.Generator) -> Array:
-    """A table from each run, as (run, row, column)."""
-    n_runs, batch = len(point["weights"]), max(_ROWS_AT_ONCE // n_rows, 1)
-    tables = np.empty(0)
+def replicate(
+    structure: Structure, point: Point, like: Data, n_rows: int, rng: np.random.Generator
+) -> dict[str, tuple[tuple[str, ...], Array]]:
+    """A table from each run. Each of the structure's outcomes has a leading run axis."""
+    n_runs, batch = count_runs(point), max(_CELLS_AT_ONCE // (n_rows * like.n_columns), 1)
+    like, tables = like.take(np.arange(n_rows) % len(like), None), {}
     for first in range(0, n_runs, batch):
         runs = np.repeat(np.arange(min(batch, n_runs - first)), n_rows)
-        rows = structure.sample(take(point, slice(first, first + batch)), runs, rng)[0]
-        if first == 0:
-            tables = np.empty((n_runs, n_rows, rows.shape[1]))
-        tables[first : first + batch] = rows.reshape(-1, *tables.shape[1:])
+        rows = structure.sample(take(point, slice(first, first + batch)), runs, rng, like)
+        for name, (dims, values) in structure.outcomes(rows).items():
+            if first == 0:
+                tables[name] = dims, np.empty((n_runs, n_rows, *values.shape[1:]), values.dtype)
+            tables[name][1][first : first + batch] = values.reshape(-1, n_rows, *values.shape[1:])
     return tables

@@ -10,22 +10,38 @@ import numpy as np
 from zoo.compiled.arrays import Array, Point
 from zoo.data import Data
 from zoo.inference.result import Result
-from zoo.structures.mixture import Mixture, MixturePrior
+from zoo.structures.base import Structure
+
+type Init = Mapping[str, Any] | list[Mapping[str, Any]] | None
+"""Parameters by name to start from, or a list of such starts."""
 
 
 @dataclass(frozen=True)
 class Problem:
     """A model and its data, as every method sees them."""
 
-    structure: Mixture
+    structure: Structure
     data: Data
-    prior: MixturePrior
+    prior: Any
     declare: Callable[[], Any]
     """Builds the `pm.Model`."""
 
     @property
     def n_components(self) -> int:
-        return len(self.prior.weights.concentration)
+        return self.structure.n_components
+
+    @property
+    def interchangeable(self) -> bool:
+        return self.structure.interchangeable(self.data)
+
+    @property
+    def work(self) -> float:
+        """Roughly the multiply-adds in one run's sweep."""
+        return self.structure.cost(self.data) * (1 if self.data.is_observed else len(self.data))
+
+    def update(self, tally: Any) -> Any:
+        """The posterior given these statistics."""
+        return self.structure.update(self.data, self.prior, tally)
 
     def log_likelihood(self, point: Point) -> Array:
         """Of each run."""
@@ -40,7 +56,9 @@ class Method(ABC):
     reads_declaration: ClassVar[bool] = False
     """Whether it fits the `pm.Model` itself, and so follows a subclass that changes it."""
 
-    init: Mapping[str, Any] | list[Mapping[str, Any]] | None = None
+    def obstacle(self, problem: Problem) -> str | None:
+        """Why it cannot fit this problem, if it cannot."""
+        return None
 
     @abstractmethod
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result: ...

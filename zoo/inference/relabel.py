@@ -12,34 +12,46 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, map_arrays, per_run, take
+from zoo.compiled.arrays import (
+    Array,
+    Point,
+    as_one_run,
+    as_runs,
+    count_runs,
+    map_arrays,
+    per_run,
+    take,
+)
 from zoo.data import Data
 from zoo.families.base import Dims
 from zoo.inference.result import Result
-from zoo.structures.mixture import Mixture, MixturePrior
-from zoo.structures.scoring import score_rows
+from zoo.structures.base import Structure
 
 _ROWS_PER_COMPONENT = 32
+_MOST_MODELS = 509
+"""Rows of the data that new rows are modelled on."""
 _MOST_CELLS = 1 << 21
 
 
 class Reference:
     """A point with one run, to hold others against."""
 
-    def __init__(self, structure: Mixture, point: Point) -> None:
+    def __init__(self, structure: Structure, point: Point, like: Data) -> None:
         self._structure = structure
-        self._n_components = point["weights"].shape[1]
+        self._n_components = structure.n_components
         labels = np.repeat(np.arange(self._n_components), _ROWS_PER_COMPONENT)
         rng = np.random.default_rng(0)
-        self._rows = Data(structure.family.sample(point, np.zeros_like(labels), labels, rng), ())
+        rows = structure.sample(point, np.zeros_like(labels), rng, like.thin(_MOST_MODELS), labels)
+        self._rows = replace(rows, labels=None)
         self._claims = next(self._claims_of(point))[0]
 
     def _claims_of(self, points: Point) -> Iterator[Array]:
         """Responsibilities for the rows, (run, row, component), some runs at a time."""
         batch = max(_MOST_CELLS // (len(self._rows) * self._n_components), 1)
-        for first in range(0, len(points["weights"]), batch):
+        for first in range(0, count_runs(points), batch):
             density = self._structure.density(take(points, slice(first, first + batch)))
-            yield np.nan_to_num(score_rows(self._rows, density, probabilities=True).probabilities)
+            scores = self._structure.score(self._rows, density, probabilities=True)
+            yield np.nan_to_num(scores.probabilities)
 
     def match(self, points: Point) -> tuple[Array, Array]:
         """For each run, the order that fits the reference, and the disagreement that remains.
@@ -78,7 +90,7 @@ def permute(points: Point, dims: Dims, orders: Array) -> Point:
     return permuted
 
 
-def reordered(result: Result, prior: MixturePrior, dims: Dims, orders: Array) -> Result:
+def reordered(result: Result, prior: Any, dims: Dims, orders: Array) -> Result:
     """A result with its components in the one order given, which `prior` already has."""
     changes: dict[str, Any] = {
         "parameters": take(permute(as_one_run(result.parameters), dims, orders), 0)
@@ -88,14 +100,15 @@ def reordered(result: Result, prior: MixturePrior, dims: Dims, orders: Array) ->
         changes["draws"] = map_arrays(lambda new, old: new.reshape(old.shape), flat, result.draws)
     if result.statistics is not None:
         changes["statistics"] = result.statistics.reordered(orders[0])
+    if result.posterior is not None:
         changes["posterior"] = prior.update(changes["statistics"])
     return replace(result, **changes)
 
 
-def relabel(structure: Mixture, draws: Point, dims: Dims, reference: Point) -> Point:
+def relabel(structure: Structure, like: Data, draws: Point, dims: Dims, reference: Point) -> Point:
     """Order the components of every draw like the reference's, then like the draws' own mean."""
     for _ in range(2):
-        orders = Reference(structure, reference).match(draws)[0]
+        orders = Reference(structure, reference, like).match(draws)[0]
         if (orders == np.arange(orders.shape[1])).all():
             break
         draws = permute(draws, dims, orders)

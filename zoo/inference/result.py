@@ -63,7 +63,7 @@ class Result:
     posterior: Any = field(default=None, repr=False)
     """The posterior in closed form, with a run axis of length 1."""
     statistics: Any = field(default=None, repr=False)
-    """What the prior was updated by to give `posterior`."""
+    """The rows' statistics; with `posterior`, those that the prior was updated by."""
     draws: Point | None = field(default=None, repr=False)
     """Relabelled draws, by (chain, draw)."""
     sample_stats: Point | None = field(default=None, repr=False)

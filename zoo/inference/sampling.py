@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, map_arrays, take
+from zoo.compiled.arrays import Array, Point, as_one_run, as_runs, count_runs, map_arrays, take
 from zoo.data import read_count
 from zoo.families.base import Dims
 from zoo.inference.cavi import CAVI
 from zoo.inference.convergence import r_hat_and_ess
-from zoo.inference.problem import Method, Problem
+from zoo.inference.em import MAP
+from zoo.inference.problem import Init, Method, Problem
 from zoo.inference.relabel import Reference, relabel
 from zoo.inference.result import Result, Rival
 from zoo.inference.starting import first_points
@@ -27,8 +28,11 @@ _QUANTITIES_AT_ONCE = 64
 
 
 def find_mode(problem: Problem, init: Any, rng: np.random.Generator) -> Result:
-    """The CAVI fit that a method starts near. Its ELBO ranks modes by mass, not by height."""
-    return CAVI(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
+    """The fit that a method starts near: CAVI's if there is one, since it ranks modes by mass."""
+    if problem.structure.conjugate:
+        return CAVI(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
+    mode = MAP(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
+    return replace(mode, posterior=problem.update(mode.statistics))
 
 
 def draw_from(posterior: Any, count: int, rng: np.random.Generator) -> Point:
@@ -42,13 +46,15 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
     if absent := [name for name in mode.parameters if name not in draws]:
         raise ValueError(f"The declared model must have a variable or Deterministic for {absent}.")
     draws = {name: draws[name] for name in mode.parameters} | draws
-    flat = relabel(problem.structure, as_runs(draws), dims, as_one_run(mode.parameters))
+    flat = as_runs(draws)
+    if problem.interchangeable:
+        flat = relabel(problem.structure, problem.data, flat, dims, as_one_run(mode.parameters))
     means = map_arrays(lambda values: values.mean(axis=0, keepdims=True), flat)
     notes, warnings = fields.pop("notes", ()), fields.pop("warnings", ())
     if mode.rivals:
         missed = [rival for rival in mode.rivals if not _visits(problem, flat, mode, rival)]
         found = (
-            "Other starts found a rival mode, whose ELBO is only "
+            f"Other starts found a rival mode, whose {mode.objective} is only "
             f"{(missed or mode.rivals)[0].gap:.1f} below the best."
         )
         if missed:
@@ -77,9 +83,9 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
 
 def _visits(problem: Problem, draws: Point, mode: Result, rival: Rival) -> bool:
     """Whether the draws give a rival at least a fifth of the share that its ELBO suggests."""
-    some = take(draws, slice(None, None, len(draws["weights"]) // 400 + 1))
+    some = take(draws, slice(None, None, count_runs(draws) // 400 + 1))
     from_mode, from_rival = (
-        Reference(problem.structure, as_one_run(centre.parameters)).match(some)[1]
+        Reference(problem.structure, as_one_run(centre.parameters), problem.data).match(some)[1]
         for centre in (mode, rival)
     )
     return bool((from_rival < from_mode).mean() > 0.2 / (1 + np.exp(rival.gap)))
@@ -91,6 +97,7 @@ class Sampler(Method):
 
     objective: ClassVar[str]
 
+    init: Init = None
     draws: int = 1000
     tune: int = 300
     chains: int = 4

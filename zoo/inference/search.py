@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, concatenate, take
+from zoo.compiled.arrays import Array, Point, concatenate, count_runs, take
 from zoo.families.base import Health
 from zoo.inference.climb import RIVALRY, State, climb
 from zoo.inference.problem import Problem
@@ -53,14 +53,14 @@ class Search:
         trial = problem if method.init is not None else trial_problem(problem, rng)
         n_init = 1 if method.n_init is None and method.tol == 0 else method.n_init
         points = first_points(trial, method.init, n_init, rng)
-        n_starts = len(points["weights"])
+        n_starts = count_runs(points)
         if n_starts == 1 or method.tol == 0:
             state = self._start(problem, points)
             self._file(self._climb(problem, state, method.max_iter, method.tol))
             return
 
         self._race(trial, self._start(trial, points))
-        if method.init is None and n_init is None:
+        if method.init is None and n_init is None and problem.interchangeable:
             self._vary_leader(trial, n_starts, rng)
         if trial is not problem:
             self._race_on_all_rows()
@@ -87,7 +87,7 @@ class Search:
         run = next(run for run in self._runs if run.optimum.status == "collapsed")
         tally = self._state(run).statistics
         component = int(self._method.health(self._problem, tally)[0].argmax())
-        return f"{self._problem.structure.describe(tally, component)} collapsed"
+        return f"{self._problem.structure.describe(self._problem.data, tally, component)} collapsed"
 
     def rivals(self) -> tuple[Rival, ...]:
         """The other modes of nearly the best one's height."""
@@ -206,11 +206,15 @@ class Search:
         """The first run of each mode, for up to `most` modes."""
         if len(runs) == 1:
             return list(runs)
-        points = self._method.to_point(self._problem, self._state(*runs).parameters)
+        problem, heights = self._problem, np.array([run.optimum.objective for run in runs])
+        points = self._method.to_point(problem, self._state(*runs).parameters)
         left, leaders = np.arange(len(runs)), list[int]()
         while len(left) and len(leaders) < most:
             leaders.append(left[0])
-            if len(left := left[1:]):
-                reference = Reference(self._problem.structure, take(points, leaders[-1:]))
+            if len(left := left[1:]) and problem.interchangeable:
+                reference = Reference(problem.structure, take(points, leaders[-1:]), problem.data)
                 left = left[reference.match(take(points, left))[1] > _SAME_MODE]
+            else:  # With no labels to swap, heights tell modes apart.
+                margin = 100 * _RACE_TOLERANCE * problem.data.total_weight
+                left = left[np.abs(heights[left] - heights[leaders[-1]]) > margin]
         return [runs[index] for index in leaders]

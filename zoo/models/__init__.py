@@ -1,8 +1,29 @@
 """A model a file: its story, its prior and its `pm.Model`."""
 
 from zoo.models.base import Model
+from zoo.models.bernoulli_mixture import BernoulliMixture
+from zoo.models.beta_bernoulli import BetaBernoulli
+from zoo.models.gaussian_discriminant import GaussianDiscriminant
 from zoo.models.gaussian_mixture import GaussianMixture
+from zoo.models.latent_class import LatentClass
+from zoo.models.naive_bayes import NaiveBayes
 
-MODELS: tuple[type[Model], ...] = (GaussianMixture,)
+MODELS: tuple[type[Model], ...] = (
+    BetaBernoulli,
+    NaiveBayes,
+    GaussianDiscriminant,
+    GaussianMixture,
+    BernoulliMixture,
+    LatentClass,
+)
 
-__all__ = ["MODELS", "GaussianMixture", "Model"]
+__all__ = [
+    "MODELS",
+    "BernoulliMixture",
+    "BetaBernoulli",
+    "GaussianDiscriminant",
+    "GaussianMixture",
+    "LatentClass",
+    "Model",
+    "NaiveBayes",
+]

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
-from zoo.compiled.arrays import Array, as_one_run, as_runs, take
+from zoo.compiled.arrays import Array, as_one_run, count_runs, take
 from zoo.data import Data, read_count, read_table
+from zoo.data.repeats import collapse
 from zoo.families.base import Dims
 from zoo.inference import METHODS, FitWarning, Method, Problem, Result
-from zoo.inference.predictive import posterior_draws, predictive_density, replicate
+from zoo.inference.predictive import Predictive, replicate
 from zoo.inference.relabel import Reference, reordered
-from zoo.structures.mixture import Mixture, MixturePrior
-from zoo.structures.scoring import Scores, score_rows
+from zoo.structures.base import Structure
+from zoo.structures.scoring import Scores
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -34,20 +35,26 @@ class Model(BaseEstimator, ABC):
     random_state: Any
 
     result_: Result
-    prior_: MixturePrior
-    structure_: Mixture
+    prior_: Any
+    structure_: Any
 
     @abstractmethod
-    def structure(self, data: Data) -> Mixture:
+    def structure(self, data: Data) -> Structure:
         """How rows meet components, and the family of a row."""
 
     @abstractmethod
-    def prior(self, data: Data) -> MixturePrior:
+    def prior(self, data: Data) -> Any:
         """Every hyperparameter, as the user set it or scaled to the data."""
 
     @abstractmethod
-    def declare(self, data: Data, prior: MixturePrior) -> "pm.Model":
+    def declare(self, data: Data, prior: Any) -> "pm.Model":
         """The model. Override this to change it; ADVI and NUTS then fit what you declare."""
+
+    def read(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Data:
+        """The user's table, checked. The options are those of `read_table`."""
+        return read_table(X, sample_weight, **options)
+
+    # Methods.
 
     def supported_methods(self) -> tuple[str, ...]:
         """`methods`, less the hand-written ones if a subclass has changed `declare`."""
@@ -55,6 +62,17 @@ class Model(BaseEstimator, ABC):
         if type(self).declare is original.declare:
             return self.methods
         return tuple(name for name in self.methods if METHODS[name].reads_declaration)
+
+    def methods_for(self, X: Any, y: Any = None, sample_weight: Any = None) -> list[str]:
+        """The supported methods that can fit these data, less any that would repeat `exact`."""
+        return self._methods_for(self._problem(self.read(X, y, sample_weight)))
+
+    def _methods_for(self, problem: Problem) -> list[str]:
+        able = [x for x in self.supported_methods() if not self._obstacle(METHODS[x](), problem)]
+        return [name for name in able if "exact" not in able or name not in ("cavi", "gibbs")]
+
+    def _obstacle(self, method: Method, problem: Problem) -> str | None:
+        return method.obstacle(problem)
 
     def resolve_method(self, method: str | Method) -> Method:
         """The method that a name stands for, if it can fit this model."""
@@ -69,141 +87,193 @@ class Model(BaseEstimator, ABC):
             )
         raise ValueError(f"{model} cannot be fitted by {method!r}. Use one of {list(supported)}.")
 
+    def _require_able(self, method: Method, problem: Problem) -> None:
+        if obstacle := self._obstacle(method, problem):
+            raise ValueError(
+                f"method={method.name!r} cannot fit these data: {obstacle}. "
+                f"Use one of {self._methods_for(problem)}."
+            )
+
+    # Fitting.
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the model. A fit that fails leaves the earlier one as it was.
 
         Parameters
         ----------
-        X : array or DataFrame of shape (n_rows, n_columns)
-            A vector is one column.
-        y : ignored
+        X : array, DataFrame or sparse matrix of shape (n_rows, n_columns)
+            NaN or None is a missing cell.
+        y : array of shape (n_rows,), optional
+            A classifier's labels, or a regression's response. Other models ignore it.
         sample_weight : array of shape (n_rows,), optional
             How many times each row counts.
         """
         began = time.perf_counter()
-        method = self.resolve_method(self.method)
-        problem = self._problem(read_table(X, sample_weight))
-        result = method.fit(problem, random_generator(self.random_state))
+        return self._fit(self.read(X, y, sample_weight), began)
+
+    def _fit(self, data: Data, began: float) -> Self:
+        method, problem = self.resolve_method(self.method), self._problem(data)
+        self._require_able(method, problem)
+        distinct = collapse(problem.data)
+        fitted = replace(
+            problem, data=distinct, declare=lambda: self.declare(distinct, problem.prior)
+        )
+        return self._conclude(
+            problem, method.fit(fitted, random_generator(self.random_state)), began
+        )
+
+    def _problem(self, data: Data) -> Problem:
+        structure = self.structure(data)
+        data = structure.summarise(data)
+        prior = self.prior(data)
+        return Problem(structure, data, prior, lambda: self.declare(data, prior))
+
+    def _conclude(self, problem: Problem, result: Result, began: float) -> Self:
         for message in result.warnings:
-            warnings.warn(f"{method.name}: {message}", FitWarning, stacklevel=2)
+            warnings.warn(f"{result.method}: {message}", FitWarning, stacklevel=4)
         result = replace(result, seconds=time.perf_counter() - began)
         self._adopt(problem.structure, problem.data, problem.prior, result)
         return self
 
-    def _problem(self, data: Data) -> Problem:
-        structure, prior = self.structure(data), self.prior(data)
-        return Problem(structure, data, prior, lambda: self.declare(data, prior))
-
-    def _adopt(self, structure: Mixture, data: Data, prior: MixturePrior, result: Result) -> None:
+    def _adopt(self, structure: Structure, data: Data, prior: Any, result: Result) -> None:
         """Set the fitted attributes."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.structure_, self._data = structure, data
         self.prior_, self.result_ = prior, result
+        self._predictive, self._memory = Predictive(structure, result), None
         self.n_iter_, self.converged_ = result.n_iter, result.converged
-        self.n_parameters_ = structure.n_parameters(len(prior.weights.concentration), data)
+        self.n_parameters_ = structure.n_parameters(data)
         self.n_features_in_ = data.n_columns
-        if all(isinstance(column, str) for column in data.columns):
+        if data.schema.named and all(isinstance(column, str) for column in data.columns):
             self.feature_names_in_ = np.array(data.columns, dtype=object)
         for name, values in result.parameters.items():
             setattr(self, f"{name}_", values)
 
-    def _read(self, X: Any, sample_weight: Any = None) -> Data:
-        check_is_fitted(self, "result_")
-        return read_table(X, sample_weight, like=self._data)
+    def __sklearn_is_fitted__(self) -> bool:
+        return "result_" in vars(self)
 
-    def _predict(self, X: Any, **wanted: bool) -> Scores:
-        data = self._read(X)
-        density = predictive_density(self.structure_, self.result_)
-        return score_rows(data, density, pooled=True, **wanted)
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def score_samples(self, X: Any) -> Array:
+    # Scores.
+
+    def _read(self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> Data:
+        """A table with the columns of the fit."""
+        self._require_fitted()
+        return self.read(X, y, sample_weight, like=self._data.schema, **options)
+
+    def _score(self, data: Data, **wanted: bool) -> Scores:
+        return self.structure_.score(data, self._predictive.density, pooled=True, **wanted)
+
+    def score_samples(self, X: Any, y: Any = None) -> Array:
         """Each row's log density; after a Bayesian fit, under the posterior predictive."""
-        return self._predict(X).log_density[0]
+        return self._score(self._read(X, y)).log_density[0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean of `score_samples`."""
-        weights = self._read(X, sample_weight).weights
-        return float(np.average(self.score_samples(X), weights=weights))
+        data = self._read(X, y, sample_weight)
+        counted = data.row_weights > 0
+        scores = self._score(data).log_density[0]
+        return float(np.average(scores[counted], weights=data.row_weights[counted]))
 
-    def bic(self, X: Any, sample_weight: Any = None) -> float:
+    def bic(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """-2 log-likelihood + n_parameters log(n), at the fitted attributes. Lower is better."""
-        data = self._read(X, sample_weight)
-        return -2 * self._log_likelihood(data) + self.n_parameters_ * float(
-            np.log(data.total_weight)
-        )
+        data = self._read(X, y, sample_weight)
+        penalty = self.n_parameters_ * float(np.log(data.total_weight))
+        return penalty - 2 * self._log_likelihood(data)
 
-    def aic(self, X: Any, sample_weight: Any = None) -> float:
+    def aic(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """-2 log-likelihood + 2 n_parameters, at the fitted attributes. Lower is better."""
-        return -2 * self._log_likelihood(self._read(X, sample_weight)) + 2 * self.n_parameters_
+        return -2 * self._log_likelihood(self._read(X, y, sample_weight)) + 2 * self.n_parameters_
 
     def _log_likelihood(self, data: Data) -> float:
-        point = as_one_run(self.result_.parameters)
-        return float(self.structure_.sweep(data, self.structure_.density(point))[0][0])
+        density = self.structure_.density(as_one_run(self.result_.parameters))
+        return float(self.structure_.sweep_rows(data, density)[0][0])
+
+    # New rows.
 
     def replicate(self, count: int, n_rows: int | None = None, random_state: Any = None) -> Array:
         """Whole tables from the fit, as (count, n_rows, n_columns); by default, of the data's size.
 
-        After a Bayesian fit, each table has its own draw of the parameters.
+        After a Bayesian fit, each table has its own draw of the parameters. A level is given as
+        its number, and a regression gives only its response.
         """
-        rng, draws = self._generator(random_state), as_runs(posterior_draws(self.result_))
-        runs = rng.integers(len(draws["weights"]), size=read_count("count", count))
+        rng = self._generator(random_state)
+        draws = self._predictive.draws(read_count("count", count), rng)
+        point = take(draws, np.arange(count) % count_runs(draws))
         n_rows = len(self._data) if n_rows is None else read_count("n_rows", n_rows)
-        return replicate(self.structure_, take(draws, runs), n_rows, rng)
+        like = self._data if n_rows >= len(self._data) else self._data.thin(n_rows)
+        return replicate(self.structure_, point, like, n_rows, rng)[self.structure_.response][1]
 
     def _generator(self, random_state: Any) -> np.random.Generator:
-        check_is_fitted(self, "result_")
+        self._require_fitted()
         return random_generator(self.random_state if random_state is None else random_state)
+
+    # The fit in other forms.
 
     @property
     def dims(self) -> Dims:
         """The named axes of each fitted variable."""
         return {**self.structure_.dims, **self.result_.extra_dims}
 
-    @property
-    def coords(self) -> dict[str, Any]:
-        """The labels along each of those axes."""
-        return self._data.coords(component=len(self.prior_.weights.concentration))
+    def coords(self, data: Data | None = None) -> dict[str, Any]:
+        """The labels along those axes; by default, for the last fit."""
+        if data is None:
+            return dict(self.structure_.coords(self._data))
+        return self.structure(data).coords(data)
 
     def align_with(self, other: "Model") -> float:
-        """Put the components in the order of another fit's.
+        """Put the components in the order of another fit's, if their order is free.
 
         Returns the largest share of a component's rows that the two fits still disagree about.
         """
+        if not self.structure_.interchangeable(self._data):
+            return 0.0
         ours, theirs = (as_one_run(fit.result_.parameters) for fit in (self, other))
-        orders, disagreements = Reference(self.structure_, theirs).match(ours)
+        orders, disagreements = Reference(self.structure_, theirs, self._data).match(ours)
         prior = self.prior_.reordered(orders[0])
-        self._adopt(
-            self.structure_, self._data, prior, reordered(self.result_, prior, self.dims, orders)
-        )
+        result = reordered(self.result_, prior, self.dims, orders)
+        self._adopt(self.structure_, self._data, prior, result)
         return float(disagreements[0])
 
-    def to_pymc(self, X: Any = None, sample_weight: Any = None) -> "pm.Model":
+    def to_pymc(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> "pm.Model":
         """The `pm.Model` that a fit to X would use; by default, that of the last fit."""
         if X is not None:
-            return self._problem(read_table(X, sample_weight)).declare()
-        return self.declare(self.training_data(), self.prior_)
+            return self._problem(self.read(X, y, sample_weight)).declare()
+        self._require_fitted()
+        return self.declare(
+            self._data if self._data.is_partial else self.training_data(), self.prior_
+        )
 
-    def to_datatree(self, X: Any = None, sample_weight: Any = None) -> "xr.DataTree":
+    def to_datatree(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> "xr.DataTree":
         """The fit for ArviZ, with the log-likelihood and replicates of X or the training rows.
 
         The groups are `posterior`, `log_likelihood`, `observed_data`, `posterior_predictive`,
         `prior` and `prior_predictive`, and `sample_stats` where the method has any. A point
         estimate is a posterior of one draw. The groups with a value for each row keep fewer draws
-        where they would pass 128 MB each; their `thinning` attribute says so.
+        where they would pass 128 MB each; their `thinning` attribute says so. They are left out
+        after `partial_fit` unless X is given, and for a sparse table that is too large to expand.
         """
         from zoo.models.datatree import build_datatree
 
-        data = self.training_data() if X is None else self._read(X, sample_weight)
+        self._require_fitted()
+        if X is not None:
+            data = self._read(X, y, sample_weight)
+        else:
+            data = self._data if self._data.is_partial else self.training_data()
         # Draws from the stock prior would misrepresent a changed declaration.
         prior = self.prior_ if self.supported_methods() == self.methods else None
         return build_datatree(self.structure_, data, prior, self.result_, self.dims)
 
     def training_data(self) -> Data:
         """The rows of the last fit. They are the user's own array, so check that it is the same."""
-        check_is_fitted(self, "result_")
+        self._require_fitted()
+        if self._data.is_partial:
+            raise ValueError("partial_fit keeps no rows. Pass the data as X.")
         then, now = self.result_.log_likelihood, self._log_likelihood(self._data)
-        if not np.isclose(now, then, rtol=1e-10):
+        if not np.isclose(now, then, rtol=1e-9):
             raise ValueError("The training data have been changed since the fit. Pass them as X.")
         return self._data
 

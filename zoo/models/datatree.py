@@ -1,5 +1,6 @@
 """A fit as ArviZ's DataTree. No graph is compiled: the sweep's kernels fill every group."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from zoo.families.base import Dims
 from zoo.inference import Result
 from zoo.inference.predictive import posterior_draws, replicate
 from zoo.inference.sampling import draw_from
-from zoo.structures.mixture import Mixture, MixturePrior
-from zoo.structures.scoring import score_rows
-from zoo.structures.sweep import Tally
+from zoo.structures.base import Structure
+
+type Filler = Callable[[Point], dict[str, tuple[tuple[str, ...], Array]]]
 
 _MOST_NUMBERS = 1 << 24
 """In a group that has values for each draw and row."""
@@ -22,48 +23,51 @@ _SAMPLE_DIMS = ("chain", "draw")
 
 
 def build_datatree(
-    structure: Mixture, data: Data, prior: MixturePrior | None, result: Result, dims: Dims
+    structure: Structure, data: Data, prior: Any, result: Result, dims: Dims
 ) -> xr.DataTree:
     """See `Model.to_datatree`."""
-    rng, draws = np.random.default_rng(0), posterior_draws(result)
-    n_components = len(result.parameters["weights"])
-    coords = data.coords(component=n_components)
+    rng, draws, coords = np.random.default_rng(0), posterior_draws(result), structure.coords(data)
 
-    def with_rows(draws: Point, per_row: int, dims: tuple[str, ...], fill: Any) -> xr.Dataset:
-        n_chains, n_draws = draws["weights"].shape[:2]
+    def with_rows(draws: Point, per_row: int, fill: Filler) -> xr.Dataset:
+        n_chains, n_draws = next(iter(draws.values())).shape[:2]
         step = -(-n_chains * n_draws * len(data) * per_row // _MOST_NUMBERS)
-        values = fill(as_runs(map_arrays(lambda x: x[:, ::step], draws)))
-        group = _group({"x": values.reshape(n_chains, -1, *values.shape[1:])}, {"x": dims}, coords)
+        filled = fill(as_runs(map_arrays(lambda x: x[:, ::step], draws)))
+        values = {name: x.reshape(n_chains, -1, *x.shape[1:]) for name, (_, x) in filled.items()}
+        group = _group(values, {name: axes for name, (axes, _) in filled.items()}, coords)
         return group.assign_coords(draw=np.arange(0, n_draws, step)).assign_attrs(thinning=step)
 
-    def log_likelihoods(point: Point) -> Array:
-        values = score_rows(data, structure.density(point)).log_density
-        return values if data.weights is None else np.multiply(values, data.weights, out=values)
+    def log_likelihoods(point: Point) -> dict[str, tuple[tuple[str, ...], Array]]:
+        values = structure.score(data, structure.density(point)).log_density
+        if data.weights is not None:
+            values[:, data.weights == 0] = 0
+            values *= data.weights
+        return {structure.response: (("row",), values)}
 
     def replicates(draws: Point) -> xr.Dataset:
-        def fill(point: Point) -> Array:
-            return replicate(structure, point, len(data), rng)
+        return with_rows(
+            draws, data.n_columns, lambda x: replicate(structure, x, data, len(data), rng)
+        )
 
-        return with_rows(draws, data.n_columns, ("row", "feature"), fill)
-
-    observed = {"x": (("row", "feature"), np.array(data.values, dtype=np.float64))}
-    groups = {
-        "posterior": _group(draws, dims, coords).assign_attrs(method=result.method),
-        "log_likelihood": with_rows(draws, 1, ("row",), log_likelihoods),
-        "posterior_predictive": replicates(draws),
-        "observed_data": _labelled(xr.Dataset(observed), coords),
-    }
-    if data.weights is not None:
-        weights = xr.Dataset({"sample_weight": ("row", data.weights.copy())})
-        groups["constant_data"] = _labelled(weights, coords)
+    groups = {"posterior": _group(draws, dims, coords).assign_attrs(method=result.method)}
     if result.sample_stats is not None:
         groups["sample_stats"] = _group(result.sample_stats, {}, coords)
+    too_sparse = data.is_sparse and len(data) * data.n_columns > _MOST_NUMBERS
+    with_tables = not (data.is_partial or too_sparse)
+    if not data.is_partial:
+        groups["log_likelihood"] = with_rows(draws, 1, log_likelihoods)
+    if with_tables:
+        groups["observed_data"] = _labelled(xr.Dataset(structure.outcomes(data)), coords)
+        groups["posterior_predictive"] = replicates(draws)
+    if data.weights is not None and not data.is_partial:
+        weights = xr.Dataset({"sample_weight": ("row", data.weights.copy())})
+        groups["constant_data"] = _labelled(weights, coords)
     if prior is not None:
-        count = min(_PRIOR_DRAWS, max(draws["weights"].shape[1], 100))
-        unfitted = prior.update(Tally.empty(structure.family, (1, n_components), data))
+        count = min(_PRIOR_DRAWS, max(groups["posterior"].sizes["draw"], 100))
+        unfitted = prior.update(structure.no_tally(data))
         prior_draws = as_one_run(draw_from(unfitted, count, rng))
         groups["prior"] = _group(prior_draws, dims, coords)
-        groups["prior_predictive"] = replicates(prior_draws)
+        if with_tables:
+            groups["prior_predictive"] = replicates(prior_draws)
     return xr.DataTree.from_dict(groups)
 
 

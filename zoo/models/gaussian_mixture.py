@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from zoo.compiled.arrays import Array
 from zoo.data import Data
-from zoo.families.gaussian import Gaussian, resolve_prior, split_rows
+from zoo.families.gaussian import Gaussian
 from zoo.inference import Method
+from zoo.models.gaussian import GaussianComponents
 from zoo.models.mixture import MixtureModel
 from zoo.structures.mixture import Mixture, MixturePrior
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 
-class GaussianMixture(MixtureModel):
+class GaussianMixture(GaussianComponents, MixtureModel):
     """Rows of measurements from a few unseen groups.
 
     weights ~ Dirichlet(concentration)    covariances[k] ~ InverseWishart(degrees_of_freedom, scale)
@@ -60,9 +60,6 @@ class GaussianMixture(MixtureModel):
     array([0.64, 0.36])
     """
 
-    means_: Array
-    covariances_: Array
-
     def __init__(
         self,
         n_components: int = 1,
@@ -87,51 +84,24 @@ class GaussianMixture(MixtureModel):
         self.random_state = random_state
 
     def structure(self, data: Data) -> Mixture:
-        return Mixture(Gaussian(self.covariance_type))
+        return self.mixture(Gaussian(self.covariance_type))
 
     def prior(self, data: Data) -> MixturePrior:
-        weights = self.weights_prior(data)
-        pilot = data.thin(max(2048, 50 * self.n_components))
-        components = resolve_prior(
-            Gaussian(self.covariance_type),
-            pilot,
-            split_rows(pilot, self.n_components),
-            mean=self.mean_prior,
-            mean_precision=self.mean_precision_prior,
-            degrees_of_freedom=self.degrees_of_freedom_prior,
-            scale=self.covariance_prior,
+        return MixturePrior(
+            self.weights_prior(data), self.components_prior(self.structure(data), data)
         )
-        return MixturePrior(weights, components)
 
     def declare(self, data: Data, prior: MixturePrior) -> "pm.Model":
         import pymc as pm
 
-        from zoo.families.gaussian.declared import InverseWishart, MvNormal
+        from zoo.families.gaussian.declared import NormalInverseWishart
         from zoo.structures.likelihood import RowMixture
 
         family = Gaussian(self.covariance_type)
-        dims = family.dims
-        with pm.Model(coords=data.coords(component=self.n_components)) as model:
-            # As data rather than constants, these leave the compiled graph good for any fit.
+        with pm.Model(coords=self.coords(data)) as model:
             concentration = pm.Data("concentration", prior.weights.concentration)
-            mean = pm.Data("mean", prior.components.mean)
-            precision = pm.Data("mean_precision", prior.components.mean_precision)
-            degrees = pm.Data("degrees_of_freedom", prior.components.degrees_of_freedom)
-            scale = pm.Data("scale", prior.components.scale)
-
             weights = pm.Dirichlet("weights", concentration, dims="component")
-            if family.correlated:
-                covariances = InverseWishart(
-                    "covariances", degrees, scale, dims=dims["covariances"]
-                )
-                means = MvNormal("means", mean, covariances / precision, dims=dims["means"])
-            else:
-                covariances = pm.InverseGamma(
-                    "covariances", degrees / 2, scale / 2, dims=dims["covariances"]
-                )
-                spread = pm.math.sqrt(covariances / precision)
-                spread = spread if spread.ndim == 2 else spread[:, None]
-                means = pm.Normal("means", mean, spread, dims=dims["means"])
+            means, covariances = NormalInverseWishart(prior.components, family.dims)
             RowMixture(
                 "x", family, weights=weights, means=means, covariances=covariances, observed=data
             )

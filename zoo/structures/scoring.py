@@ -10,7 +10,16 @@ from zoo.compiled.jit import inner, kernel
 from zoo.compiled.lanes import BLOCK, LANES, exp, load, maximum, new_buffer, splat, store
 from zoo.compiled.threads import over_rows
 from zoo.data import Data
-from zoo.structures.sweep import JointDensity, fill_joint, gather_range, largest, log_of_sum
+from zoo.families.base import Family
+from zoo.structures.sweep import (
+    JointDensity,
+    fill_joint,
+    gather_range,
+    known_labels,
+    largest,
+    log_of_sum,
+    row_cost,
+)
 
 
 class Scores(NamedTuple):
@@ -19,47 +28,68 @@ class Scores(NamedTuple):
     log_density: Array  # (run, row)
     labels: Array  # (run, row)
     probabilities: Array  # (run, row, component)
+    joint: Array  # (run, row, component): log p(row, component)
 
 
 def score_rows(
+    family: Family,
     data: Data,
     density: JointDensity,
     *,
     pooled: bool = False,
     labels: bool = False,
     probabilities: bool = False,
+    joint: bool = False,
 ) -> Scores:
-    """Score the rows. Labels and probabilities are left empty unless asked for.
+    """Score the rows, jointly with any labels. Only `log_density` is given unasked.
 
     With `pooled`, the runs are draws, and the one answer is that of their average density.
     """
-    rows, (n_runs, n_components) = data.rows, density.log_weights.shape
+    rows, (n_runs, n_components) = family.rows(data), density.log_weights.shape
     n_answers = 1 if pooled else n_runs
     scores = Scores(
         np.empty((n_answers, len(data))),
         np.empty((n_answers * labels, len(data)), dtype=np.intp),
         np.empty((n_answers * probabilities, len(data), n_components)),
+        np.empty((n_answers * joint, len(data), n_components)),
     )
-    task = functools.partial(_score, rows, density, scores)
-    over_rows(task, lambda *_: None, len(data), density.work_per_row)
+    task = functools.partial(_score, rows, known_labels(data), density, scores)
+    over_rows(task, lambda *_: None, len(data), density.log_weights.size * row_cost(family, data))
     return scores
 
 
 @kernel
-def _score(rows: Any, density: JointDensity, scores: Scores, start: int, stop: int) -> None:
+def _score(
+    rows: Any, known: Array, density: JointDensity, scores: Scores, start: int, stop: int
+) -> None:
     n_runs, n_components = density.log_weights.shape
     pool = n_runs // len(scores.log_density)
-    block, chosen = rows.new_block(), np.empty(BLOCK, dtype=np.intp)
+    block, chosen = rows.new_block(n_components), np.empty(BLOCK, dtype=np.intp)
     joint, masses = new_buffer(n_components, BLOCK), new_buffer(n_components, BLOCK)
-    tops = new_buffer(1, BLOCK)
+    tops, logs = new_buffer(1, BLOCK), new_buffer(n_components, BLOCK)
     for first in range(start, stop, BLOCK):
         n = gather_range(rows, block, chosen, first, stop)
         for run in range(n_runs):
-            fill_joint(joint, density, run, block, n)
+            fill_joint(joint, density, run, block, n, known[first:])
             _add_masses(masses, tops, joint, n, run % pool == 0)
+            if len(scores.joint):
+                _add_logs(logs, joint, n, run % pool)
             if (run + 1) % pool == 0:
                 _normalise(masses, tops, n, pool)
-                _write(scores, run // pool, first, n, masses, tops)
+                _write(scores, run // pool, first, n, masses, tops, logs)
+
+
+@inner
+def _add_logs(logs: Array, joint: Array, n: int, n_before: int) -> None:
+    """logs = the log of the mean of e^joint over the runs so far."""
+    for component in range(len(joint)):
+        for at in range(0, n, LANES):
+            new = load(joint, component, at)
+            if n_before:
+                old = load(logs, component, at)
+                top = maximum(maximum(old, new), -1e300)
+                new = log_of_sum(top, (exp(old - top) * n_before + exp(new - top)) / (n_before + 1))
+            store(logs, component, at, new)
 
 
 @inner
@@ -91,13 +121,15 @@ def _normalise(masses: Array, tops: Array, n: int, pool: int) -> None:
 
 
 @inner
-def _write(scores: Scores, answer: int, first: int, n: int, masses: Array, tops: Array) -> None:
+def _write(
+    scores: Scores, answer: int, first: int, n: int, masses: Array, tops: Array, logs: Array
+) -> None:
     for slot in range(n):
         scores.log_density[answer, first + slot] = tops[0, slot]
-    if len(scores.probabilities):
-        for slot in range(n):
-            for component in range(len(masses)):
-                scores.probabilities[answer, first + slot, component] = masses[component, slot]
+    for out, values in (scores.probabilities, masses), (scores.joint, logs):
+        for slot in range(n if len(out) else 0):
+            for component in range(len(values)):
+                out[answer, first + slot, component] = values[component, slot]
     if len(scores.labels):
         for slot in range(n):
             best = 0

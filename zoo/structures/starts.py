@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from zoo.compiled.arrays import Array
 from zoo.data import Data
@@ -12,6 +13,7 @@ from zoo.structures.scoring import Scores, score_rows
 from zoo.structures.sweep import Assignment, JointDensity, sweep
 
 _LLOYD_STEPS = 4
+_ROUND = Gaussian("spherical")
 
 
 def propose_labels(
@@ -27,15 +29,25 @@ def propose_labels(
     plans = [(kind, view) for kind in kinds for view in views]
     for turn, (kind, view) in enumerate(plans[:count]):
         chosen = labels[turn :: len(plans)]
-        chosen[:] = kind(Data(view, (), weights=weights), n_components, len(chosen), rng)
+        chosen[:] = kind(Data(view, weights=weights), n_components, len(chosen), rng)
     return labels
+
+
+def match_known(labels: Array, known: Array, n_components: int) -> Array:
+    """Name each guess's groups after the labelled rows in them. The first guess is those alone."""
+    seen = known >= 0
+    for run in labels:
+        overlaps = np.zeros((n_components, n_components))
+        np.add.at(overlaps, (run[seen], known[seen]), 1)
+        run[:] = np.where(seen, known, linear_sum_assignment(overlaps, maximize=True)[1][run])
+    return np.concatenate([known[None], labels[:-1]])
 
 
 def _k_means(data: Data, n_components: int, count: int, rng: np.random.Generator) -> Array:
     trials = 2 + int(np.log(n_components))
     centres = seed_centres(data, n_components, count, rng, trials)
     for _ in range(_LLOYD_STEPS):
-        tally = sweep(Gaussian("spherical"), data, _around(centres), Assignment.NEAREST)[1]
+        tally = sweep(_ROUND, data, _around(centres), Assignment.NEAREST)[1]
         centres = tally.components.means
     return _nearest(data, centres)
 
@@ -133,8 +145,8 @@ def _squared_distances(points: Array, centres: Array) -> Array:
 
 def _around(centres: Array) -> JointDensity:
     zeros, unit = np.zeros(centres.shape[:2]), np.ones((len(centres), 1, 1, 1, 1))
-    return JointDensity(zeros, GaussianDensity(centres, unit, zeros))
+    return JointDensity(zeros, GaussianDensity(centres, unit, np.zeros(centres.shape)))
 
 
 def _nearest(data: Data, centres: Array) -> Array:
-    return score_rows(data, _around(centres), labels=True).labels
+    return score_rows(_ROUND, data, _around(centres), labels=True).labels

@@ -26,12 +26,16 @@ from zoo.compiled.lanes import (
     total,
     where,
 )
+from zoo.compiled.noise import binomial, substream, uniform
 from zoo.compiled.threads import over_rows
 from zoo.data import Data
+from zoo.data.rows import choose_range
 from zoo.families.base import Family
+from zoo.families.dirichlet import held_positive
 
 _ASSIGNMENT_COST = 60  # An exponential and its bookkeeping, in multiply-adds.
 _NO_WEIGHTS = np.empty(0)
+_NO_LABELS = np.empty(0, dtype=np.intp)
 _NO_SEEDS = np.empty(0, dtype=np.uint64)
 
 
@@ -48,10 +52,6 @@ class JointDensity(NamedTuple):
 
     log_weights: Array  # (run, component)
     components: Any  # A family's Density
-
-    @property
-    def work_per_row(self) -> int:
-        return self.log_weights.size * (self.components.cost + _ASSIGNMENT_COST)
 
 
 class Tally(NamedTuple):
@@ -70,6 +70,22 @@ class Tally(NamedTuple):
     def merge(self, other: "Tally") -> "Tally":
         return Tally(self.counts + other.counts, self.components.merge(other.components))
 
+    def scaled(self, factor: float) -> "Tally":
+        return Tally(self.counts * factor, self.components.scaled(factor))
+
+    def held_within(self, valid: "Tally") -> "Tally":
+        counts = held_positive(self.counts, valid.counts)
+        return Tally(counts, self.components.held_within(valid.components))
+
+
+def row_cost(family: Family, data: Data) -> float:
+    """Roughly the multiply-adds for one row, run and component."""
+    return family.cost(data) + _ASSIGNMENT_COST
+
+
+def known_labels(data: Data) -> Array:
+    return _NO_LABELS if data.labels is None else data.labels
+
 
 def sweep(
     family: Family,
@@ -79,14 +95,17 @@ def sweep(
     seeds: Array = _NO_SEEDS,
 ) -> tuple[Array, Tally]:
     """Each run's log-likelihood and statistics. Random assignment takes a seed for each run."""
-    rows, weights, shape = data.rows, _weights(data), density.log_weights.shape
+    table, shape = (
+        (family.rows(data), _weights(data), known_labels(data)),
+        density.log_weights.shape,
+    )
 
     def part(start: int, stop: int) -> tuple[Array, Tally]:
         totals, tally = np.zeros(shape[0]), Tally.empty(family, shape, data)
-        _sweep(rows, weights, start, stop, density, int(assignment), seeds, totals, tally)
+        _sweep(*table, start, stop, density, int(assignment), seeds, totals, tally)
         return totals, tally
 
-    return over_rows(part, _merge, len(data), density.work_per_row)
+    return over_rows(part, _merge, len(data), density.log_weights.size * row_cost(family, data))
 
 
 def _merge(a: tuple[Array, Tally], b: tuple[Array, Tally]) -> tuple[Array, Tally]:
@@ -94,8 +113,8 @@ def _merge(a: tuple[Array, Tally], b: tuple[Array, Tally]) -> tuple[Array, Tally
 
 
 def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -> Tally:
-    """The statistics of rows whose components are given, by `labels[run, row]`."""
-    rows, weights, shape = data.rows, _weights(data), (len(labels), n_components)
+    """The statistics of rows whose components are given, by `labels[run, row]`; -1 is none."""
+    rows, weights, shape = family.rows(data), _weights(data), (len(labels), n_components)
     labels = np.ascontiguousarray(labels, np.intp)
 
     def part(start: int, stop: int) -> Tally:
@@ -103,7 +122,7 @@ def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -
         _tally_labels(rows, weights, start, stop, labels, tally)
         return tally
 
-    work_per_row = len(labels) * 40 * data.n_columns
+    work_per_row = len(labels) * (row_cost(family, data) + 30 * data.matrix.size / len(data))
     return over_rows(part, Tally.merge, len(data), work_per_row)
 
 
@@ -115,6 +134,7 @@ def _weights(data: Data) -> Array:
 def _sweep(
     rows: Any,
     weights: Array,
+    labels: Array,
     start: int,
     stop: int,
     density: JointDensity,
@@ -124,24 +144,23 @@ def _sweep(
     tally: Tally,
 ) -> None:
     n_runs, n_components = density.log_weights.shape
-    block, chosen = rows.new_block(), np.empty(BLOCK, dtype=np.intp)
+    block, chosen = rows.new_block(n_components), np.empty(BLOCK, dtype=np.intp)
     joint, drawn = new_buffer(n_components, BLOCK), new_buffer(n_components + 1, BLOCK)
     block_weights = new_buffer(1, BLOCK)
     for first in range(start, stop, BLOCK):
         n = gather_range(rows, block, chosen, first, stop)
         _gather_weights(block_weights, 0, weights, chosen[:n])
         for run in range(n_runs):
-            fill_joint(joint, density, run, block, n)
+            fill_joint(joint, density, run, block, n, labels[first:])
             if assignment == Assignment.NEAREST:
                 totals[run] += _assign_to_nearest(joint, block_weights, n)
             else:
                 totals[run] += _assign_softly(joint, block_weights, n)
-            shares = joint
+            shares, noise = joint, np.uint64(0)
             if assignment == Assignment.RANDOM:
                 _draw_components(drawn, joint, block_weights, seeds[run], first, n)
-                shares = drawn
-            for component in range(n_components):
-                _absorb(tally, run, component, block, n, shares)
+                shares, noise = drawn, substream(seeds[run], -1) | np.uint64(1)
+            _absorb(tally, run, 0, n_components, block, n, shares, noise)
 
 
 @kernel
@@ -149,7 +168,7 @@ def _tally_labels(
     rows: Any, weights: Array, start: int, stop: int, labels: Array, tally: Tally
 ) -> None:
     n_runs, n_components = tally.counts.shape
-    block, shares = rows.new_block(), new_buffer(n_components, BLOCK)
+    block, shares = rows.new_block(n_components), new_buffer(n_components, BLOCK)
     queues = np.empty((n_components, BLOCK), dtype=np.intp)
     lengths = np.zeros(n_components, dtype=np.intp)
     for run in range(n_runs):
@@ -157,6 +176,8 @@ def _tally_labels(
         for step in range(start, stop + n_components):
             if step < stop:
                 component = labels[run, step]
+                if component < 0:
+                    continue
                 queues[component, lengths[component]] = step
                 lengths[component] += 1
             else:
@@ -165,16 +186,14 @@ def _tally_labels(
             if n == BLOCK or step >= stop:
                 rows.gather(block, queues[component, :n])
                 _gather_weights(shares, component, weights, queues[component, :n])
-                _absorb(tally, run, component, block, n, shares)
+                _absorb(tally, run, component, component + 1, block, n, shares, np.uint64(0))
                 lengths[component] = 0
 
 
 @inner
 def gather_range(rows: Any, block: Any, chosen: Array, first: int, stop: int) -> int:
     """Fill the block with the rows from `first` on, and return how many there were."""
-    n = min(BLOCK, stop - first)
-    for slot in range(n):
-        chosen[slot] = first + slot
+    n = choose_range(chosen, first, stop)
     rows.gather(block, chosen[:n])
     return n
 
@@ -189,21 +208,31 @@ def _gather_weights(buffer: Array, row: int, weights: Array, chosen: Array) -> N
 
 
 @inner
-def fill_joint(joint: Array, density: JointDensity, run: int, block: Any, n: int) -> None:
-    """joint[component, row] = log p(row, component)."""
+def fill_joint(
+    joint: Array, density: JointDensity, run: int, block: Any, n: int, labels: Array
+) -> None:
+    """joint[component, row] = log p(row, component). A label rules out the other components."""
     for component in range(len(joint)):
         for at in range(0, n, LANES):
             store(joint, component, at, density.log_weights[run, component])
     density.components.add_to(joint, run, block, n)
+    for slot in range(min(n, len(labels))):
+        for component in range(len(joint) if labels[slot] >= 0 else 0):
+            joint[component, slot] = (
+                joint[component, slot] if component == labels[slot] else -np.inf
+            )
 
 
 @inner
-def _absorb(tally: Tally, run: int, component: int, block: Any, n: int, shares: Array) -> None:
-    counts = splat(0.0)
-    for at in range(0, n, LANES):
-        counts += load(shares, component, at)
-    tally.counts[run, component] += total(counts)
-    tally.components.absorb(run, component, block, n, shares)
+def _absorb(
+    tally: Tally, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: Any
+) -> None:
+    for component in range(first, last):
+        counts = splat(0.0)
+        for at in range(0, n, LANES):
+            counts += load(shares, component, at)
+        tally.counts[run, component] += total(counts)
+    tally.components.absorb(run, first, last, block, n, shares, noise)
 
 
 @inlined
@@ -257,31 +286,24 @@ def _draw_components(
     drawn: Array, shares: Array, weights: Array, seed: int, first: int, n: int
 ) -> None:
     """Draw a component for each copy of each row, and count the copies that each one gets."""
-    n_components, most_copies = len(shares), 0
+    n_components, stream, most_copies = len(shares), substream(seed, 0), 0.0
     for slot in range(n):
-        most_copies = max(most_copies, int(weights[0, slot]))
-    for component in range(n_components):
-        for at in range(0, n, LANES):
-            store(drawn, component, at, 0.0)
-    for copy in range(most_copies):
-        stream = _scramble(np.uint64(seed) + np.uint64(copy))
-        for slot in range(n):
-            bits = _scramble(stream + np.uint64(first + slot)) >> np.uint64(11)
-            drawn[n_components, slot] = np.int64(bits) * 2.0**-53
-        for at in range(0, n, LANES):
-            weight = load(weights, 0, at)
-            mark, left = load(drawn, n_components, at) * weight, splat(copy) < weight
+        drawn[n_components, slot] = uniform(stream, first + slot)
+        most_copies = max(most_copies, weights[0, slot])
+    for at in range(0, n, LANES):
+        mark, left = load(drawn, n_components, at), load(weights, 0, at)
+        for component in range(n_components):
+            mark -= load(shares, component, at)
+            hit = left if component == n_components - 1 else where(mark < 0.0, left, 0.0)
+            store(drawn, component, at, hit)
+            left -= hit
+    for slot in range(n if most_copies > 1 else 0):
+        copies = int(weights[0, slot])
+        if copies > 1:
+            own = substream(substream(seed, 1), first + slot)
             for component in range(n_components):
-                mark -= load(shares, component, at)
-                hit = left if component == n_components - 1 else where(mark < 0.0, left, 0.0)
-                store(drawn, component, at, load(drawn, component, at) + hit)
-                left -= hit
-
-
-@inlined
-def _scramble(counter: Any) -> Any:
-    """SplitMix64. A row's draw depends on its number alone, not on how the rows are divided."""
-    bits = counter * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+                rest = shares[component:, slot].sum()
+                hits = copies and binomial(
+                    substream(own, component), copies, shares[component, slot] / rest
+                )
+                drawn[component, slot], copies = hits, copies - hits

@@ -1,7 +1,7 @@
 """The Gaussian family, with full, tied, diagonal or spherical covariance."""
 
-from zoo.families.gaussian.default_prior import resolve_prior, split_rows
+from zoo.families.gaussian.default_prior import resolve_prior
 from zoo.families.gaussian.family import Gaussian
 from zoo.families.gaussian.prior import NormalInverseWishart
 
-__all__ = ["Gaussian", "NormalInverseWishart", "resolve_prior", "split_rows"]
+__all__ = ["Gaussian", "NormalInverseWishart", "resolve_prior"]

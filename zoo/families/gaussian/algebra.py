@@ -21,25 +21,28 @@ def density_of_blocks(means: Array, blocks: Array) -> GaussianDensity:
 def _whiteners_and_offsets(blocks: Array, n_components: int, n_columns: int) -> tuple[Array, Array]:
     n_runs, n_owners, n_blocks, p, _ = blocks.shape
     whiteners, log_determinants = whiten_stack(blocks.reshape((-1, p, p)))
-    offsets = np.empty((n_runs, n_components))
+    offsets = np.empty((n_runs, n_components, n_columns // p))
     for run in range(n_runs):
         for k in range(n_components):
-            first, offsets[run, k] = (run * n_owners + k % n_owners) * n_blocks, 0.0
+            first = (run * n_owners + k % n_owners) * n_blocks
             for block in range(n_columns // p):
-                offsets[run, k] += log_determinants[first + block % n_blocks] - p * LOG_2PI / 2
+                offsets[run, k, block] = (
+                    log_determinants[first + block % n_blocks] - p * LOG_2PI / 2
+                )
     return whiteners.reshape(blocks.shape), offsets
 
 
 @kernel
-def slopes(density: GaussianDensity, moments: Moments) -> tuple[Array, Array]:
-    """The gradient of the log-likelihood in the means and in the covariance blocks."""
+def value_and_slopes(density: GaussianDensity, moments: Moments) -> tuple[Array, Array, Array]:
+    """The rows' log density, and its gradient in the means and in the covariance blocks."""
     n_runs, n_components, n_blocks, p, _ = moments.scatter.shape
     by_mean, by_block = np.zeros(moments.means.shape), np.zeros(density.whiteners.shape)
     shift, spread, work = np.empty(p), np.empty((p, p)), np.empty((2, p, p))
+    value = np.zeros(n_runs)
     for run in range(n_runs):
         for k in range(n_components):
-            count = moments.counts[run, k]
             for block in range(n_blocks):
+                count = moments.counts[run, k, block]
                 owner, first = (run, k % by_block.shape[1], block % by_block.shape[2]), block * p
                 for i in range(p):
                     shift[i] = moments.means[run, k, first + i] - density.means[run, k, first + i]
@@ -48,11 +51,13 @@ def slopes(density: GaussianDensity, moments: Moments) -> tuple[Array, Array]:
                             moments.scatter[run, k, block, i, j] + count * shift[i] * shift[j]
                         )
                         spread[i, j] = spread[j, i] = about_mean
-                add_covariance_slope(by_block[owner], density.whiteners[owner], spread, count, work)
+                whitener = density.whiteners[owner]
+                trace = add_covariance_slope(by_block[owner], whitener, spread, count, work)
+                value[run] += count * density.offsets[run, k, block] - trace / 2
                 for i in range(p):
                     for j in range(p):
                         by_mean[run, k, first + i] += count * work[0, i, j] * shift[j]
-    return by_mean, by_block
+    return value, by_mean, by_block
 
 
 @inner

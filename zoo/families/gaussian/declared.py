@@ -12,14 +12,33 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.distributions.transforms import CholeskyCovTransform
-from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import allocating, kernel
 from zoo.compiled.linalg import add_product, whiten_stack
-from zoo.compiled.ops import ArrayOp, ValueAndGradientOp
+from zoo.compiled.ops import ArrayOp, ValueAndGradientOp, or_zeros
+from zoo.families.base import Dims
 from zoo.families.gaussian.algebra import add_covariance_slope
+
+
+def NormalInverseWishart(prior: Any, dims: Dims) -> tuple[Any, Any]:
+    """`means` and `covariances` under a conjugate prior, of any covariance type."""
+    # As data rather than constants, these leave the compiled graph good for any fit.
+    mean, precision = pm.Data("mean", prior.mean), pm.Data("mean_precision", prior.mean_precision)
+    degrees = pm.Data("degrees_of_freedom", prior.degrees_of_freedom)
+    scale = pm.Data("scale", prior.scale)
+    if prior.family.correlated:
+        covariances = InverseWishart("covariances", degrees, scale, dims=dims["covariances"])
+        means = MvNormal("means", mean, covariances / precision, dims=dims["means"])
+    else:
+        covariances = pm.InverseGamma(
+            "covariances", degrees / 2, scale / 2, dims=dims["covariances"]
+        )
+        spread = pm.math.sqrt(covariances / precision)
+        spread = spread if spread.ndim == 2 else spread[:, None]
+        means = pm.Normal("means", mean, spread, dims=dims["means"])
+    return means, covariances
 
 
 def InverseWishart(name: str, degrees_of_freedom: Any, scale: Any, *, dims: tuple[str, ...]) -> Any:
@@ -149,11 +168,7 @@ class _Unpack(ArrayOp):
         return covariances, log_jacobian
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        given = [
-            output.zeros_like() if isinstance(cotangent.type, DisconnectedType) else cotangent
-            for output, cotangent in zip(outputs, cotangents, strict=True)
-        ]
-        return [_UnpackPullback()(inputs[0], *given)]
+        return [_UnpackPullback()(inputs[0], *or_zeros(outputs, cotangents))]
 
 
 class _UnpackPullback(ArrayOp):

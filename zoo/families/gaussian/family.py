@@ -9,15 +9,20 @@ of length 1 is shared. So the algebra is written once, and a type is only a row 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from zoo.compiled.arrays import Array, Point
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
 from zoo.data import Data
-from zoo.families.base import Dims, Health
-from zoo.families.gaussian.algebra import density_of_blocks, slopes
+from zoo.data.rows import Cells
+from zoo.families.base import Dims, Family, Health, Rows
+from zoo.families.gaussian import conditional
+from zoo.families.gaussian.algebra import density_of_blocks, value_and_slopes
+from zoo.families.gaussian.gaps import GappyRows
 from zoo.families.gaussian.kernels import GaussianDensity, Moments
+from zoo.families.gaussian.rows import DenseRows
 
 _LAYOUTS = {
     "full": ("component", None, "feature", "other_feature"),
@@ -28,7 +33,7 @@ _LAYOUTS = {
 
 
 @dataclass(frozen=True)
-class Gaussian:
+class Gaussian(Family):
     """x ~ Normal(means[k], covariances[k]), with scikit-learn's shapes for each type."""
 
     covariance_type: str = "full"
@@ -38,6 +43,14 @@ class Gaussian:
             raise ValueError(
                 f"covariance_type must be one of {list(_LAYOUTS)}, not {self.covariance_type!r}."
             )
+
+    @classmethod
+    def of_columns(cls, data: Data) -> "Gaussian":
+        return cls("diag")
+
+    def coords(self, data: Data) -> dict[str, Any]:
+        features = super().coords(data)["feature"]
+        return dict.fromkeys(["feature", "other_feature"][: 1 + self.correlated], features)
 
     @cached_property
     def dims(self) -> Dims:
@@ -72,17 +85,11 @@ class Gaussian:
         return blocks[..., *self._from_blocks]
 
     def pool(self, blocks: Array) -> Array:
-        """Sum blocks over the components or columns that share a covariance."""
+        """Sum blocks, or their counts, over the components or columns that share a covariance."""
         for axis in self._shared_axes:
             if blocks.shape[axis] > 1:
                 blocks = blocks.sum(axis=axis, keepdims=True)
         return blocks
-
-    def pool_counts(self, counts: Array, n_columns: int) -> Array:
-        """How many vectors inform each block, given how many each component has."""
-        if 1 in self._shared_axes:
-            counts = counts.sum(axis=1, keepdims=True)
-        return counts * n_columns if 2 in self._shared_axes else counts
 
     def n_sharing(self, n_components: int, n_columns: int) -> int:
         """How many means share each block."""
@@ -106,7 +113,27 @@ class Gaussian:
     def no_statistics(self, shape: tuple[int, int], data: Data) -> Moments:
         n_columns = data.n_columns
         scatter = np.zeros(shape + self._block_shape(n_columns))
-        return Moments(np.zeros(shape), np.zeros((*shape, n_columns)), scatter)
+        return Moments(np.zeros(scatter.shape[:3]), np.zeros((*shape, n_columns)), scatter)
+
+    def default_prior(self, statistics: Moments, concentration: Any) -> Any:
+        from zoo.families.gaussian.default_prior import resolve_prior
+
+        return resolve_prior(self, statistics)
+
+    def declare(self, prior: Any, dims: Dims) -> dict[str, Any]:
+        from zoo.families.gaussian.declared import NormalInverseWishart
+
+        return dict(zip(self.dims, NormalInverseWishart(prior, dims), strict=True))
+
+    def summarises(self, data: Data) -> bool:
+        return not (self.correlated and data.incomplete and data.n_columns > 1)
+
+    def rows(self, data: Data) -> Rows:
+        return (DenseRows if self.summarises(data) else GappyRows)(Cells.of(data))
+
+    def cost(self, data: Data) -> float:
+        per_cell = self._block_shape(data.n_columns)[-1] + 8
+        return data.n_columns * per_cell * (1 if self.summarises(data) else 3)
 
     def density(self, point: Point) -> GaussianDensity:
         return density_of_blocks(point["means"], self.to_blocks(point["covariances"]))
@@ -124,7 +151,8 @@ class Gaussian:
     def views(self, data: Data) -> list[Array]:
         """The rows in standard units, and with their correlations removed too."""
         weights = data.row_weights / data.total_weight
-        centred = data.values - data.values[0].astype(np.float64)
+        centred = data.filled()
+        centred -= centred[0].copy()
         centred -= weights @ centred
         variances = weights @ centred**2
         if 2 in self._shared_axes:  # One variance: the units matter.
@@ -136,12 +164,14 @@ class Gaussian:
         return [standard, standard @ whiten(correlations)[0].T]
 
     def estimate(self, statistics: Moments) -> Point:
-        counts = self.pool_counts(statistics.counts, statistics.means.shape[-1])
-        blocks = self.pool(statistics.scatter) / counts[..., None, None, None]
+        blocks = self.pool(statistics.scatter) / self.pool(statistics.counts)[..., None, None]
         return {"means": statistics.means, "covariances": self.from_blocks(blocks)}
 
-    def gradient(self, density: GaussianDensity, statistics: Moments) -> Point:
-        by_mean, by_block = slopes(density, statistics)
+    def total(self, density: GaussianDensity, statistics: Moments) -> Array:
+        return value_and_slopes(density, statistics)[0]
+
+    def gradient(self, point: Point, density: GaussianDensity, statistics: Moments) -> Point:
+        _, by_mean, by_block = value_and_slopes(density, statistics)
         return {"means": by_mean, "covariances": self.from_blocks(by_block)}
 
     def health(self, statistics: Moments, unit_weight: float) -> Array:
@@ -152,9 +182,9 @@ class Gaussian:
         left = factors.diagonal(axis1=-2, axis2=-1) ** 2
         rounding = 1e-13 * blocks.diagonal(axis1=-2, axis2=-1)
         rounding = rounding + (1e-14 * means.reshape(scatter.shape[:-1])) ** 2
-        collapsed = ~(left > rounding).all(axis=(2, 3))
+        collapsed = ~(left > rounding).all(axis=(2, 3)) | ~counts.all(axis=2)
 
-        rows, p = counts / unit_weight, blocks.shape[-1]
+        rows, p = counts.max(axis=2) / unit_weight, blocks.shape[-1]
         least = (p if blocks.shape[1] > 1 else 1) + 1.5
         starved = (rows < least) & (counts.shape[1] > 1)
         few = (rows < 5 * (p + 1)) & ~(starved | collapsed)
@@ -169,17 +199,19 @@ class Gaussian:
         """
         counts, means, scatter = statistics
         size = counts.sum(axis=1, keepdims=True)
-        centre = (counts[..., None] * means).sum(axis=1, keepdims=True) / size[..., None]
+        centre = (counts * means).sum(axis=1, keepdims=True) / size
         within = scatter.sum(axis=1, keepdims=True)
         overall = within + statistics.outer(means - centre, counts).sum(axis=1, keepdims=True)
 
         def times_wider(sums: Array) -> Array:
-            ratios = np.nan_to_num(whiteners @ sums @ whiteners.mT, posinf=0, neginf=0)
-            return np.linalg.eigvalsh(ratios).max(axis=(2, 3)) / size
+            ratios = whiteners @ (sums / size[..., None, None]) @ whiteners.mT
+            return np.linalg.eigvalsh(np.nan_to_num(ratios, posinf=0, neginf=0)).max(axis=(2, 3))
 
         return (times_wider(overall) > 2000) & (times_wider(within) > 50)
 
-    def sample(self, point: Point, runs: Array, labels: Array, rng: np.random.Generator) -> Array:
+    def sample(
+        self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, like: Data
+    ) -> Array:
         means = point["means"]
         factors = cholesky(self.to_blocks(point["covariances"]))
         n_columns, p = means.shape[-1], factors.shape[-1]
@@ -188,3 +220,17 @@ class Gaussian:
         for j in range(p):  # By columns, so that no array holds a matrix for each row.
             rows += factors[runs, which, ..., j] * noise[..., j, None]
         return rows.reshape(-1, n_columns)
+
+    def sample_given(
+        self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, given: Data
+    ) -> Array:
+        rows = self.sample(point, runs, labels, rng, given)
+        if self.correlated:
+            conditional.shift_draws(rows, self.to_matrices(point), runs, labels, given.values[0])
+        return np.where(np.isnan(given.values), rows, given.values)
+
+    def impute(self, point: Point, shares: Array, data: Data) -> tuple[Array, Array]:
+        if self.correlated:
+            return conditional.regress(point["means"], self.to_matrices(point), shares, data.values)
+        variances = self.to_blocks(point["covariances"])[..., 0, 0]
+        return conditional.mix(shares, point["means"], variances)

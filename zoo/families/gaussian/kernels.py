@@ -4,67 +4,73 @@ Both centre the rows first. Raw moments would be a little cheaper, but lose ever
 cluster that lies far from the origin.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inlined, inner, method
-from zoo.compiled.lanes import LANES, Lanes, load, log, splat, sqrt, store, total
-from zoo.data.rows import DenseBlock
+from zoo.compiled.lanes import LANES, Lanes, load, log, splat, sqrt, store, total, where
+from zoo.families.dirichlet import held_positive
 
 
 class GaussianDensity(NamedTuple):
-    """log density = offset - d / 2, with d the squared length of whitener @ (x - mean).
+    """log density = offsets - d / 2, with d the squared length of whitener @ (x - mean).
 
-    With `degrees` it is Student's t, and d / 2 becomes (degrees + size) / 2 * log(1 + d / degrees)
-    for each set of `size` columns that share a variance. Shared whiteners have an axis of length 1.
+    With `degrees` it is Student's t over each of some equal sets of columns: where j cells of a set
+    are present, -d / 2 becomes constants[j] - (degrees + j) / 2 * log(1 + d / degrees).
+    Shared whiteners have an axis of length 1. A missing cell is integrated out.
     """
 
     means: Array  # (run, component, column)
     whiteners: Array  # (run, component, block, p, p), lower triangular
-    offsets: Array  # (run, component)
-    degrees: Array = np.empty((0, 0))  # (run, component)
-
-    @property
-    def cost(self) -> int:
-        return self.means.shape[-1] * (self.whiteners.shape[-1] + 8)
+    offsets: Array  # (run, component, block)
+    degrees: Array = np.empty((0, 0, 0))  # (run, component, set)
+    constants: Array = np.empty((0, 0, 0, 0))  # (run, component, set, cells present)
 
     @method
-    def add_to(self, joint: Array, run: int, block: DenseBlock, n: int) -> None:
-        values, n_columns = block.values, self.means.shape[2]
-        _, n_whiteners, n_blocks, p, _ = self.whiteners.shape
+    def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
+        n_columns, p = self.means.shape[2], self.whiteners.shape[3]
+        size = n_columns // self.degrees.shape[2] if self.degrees.size else n_columns
+        block.condition(self, run, joint, n)
         for k in range(self.means.shape[1]):
-            mean, whitener = self.means[run, k], self.whiteners[run, min(k, n_whiteners - 1)]
-            offset = self.offsets[run, k]
-            degrees = self.degrees[run, k] if self.degrees.size else 0.0
-            # Columns with variances of their own have independent t distributions.
-            size = n_columns // n_blocks if degrees else n_columns
-            for first in range(0, n_columns, size):
+            mean, offsets = self.means[run, k], self.offsets[run, k]
+            whitener = self.whiteners[run, k % self.whiteners.shape[1]]
+            block.fill_in(k, n)
+            for part in range(n_columns // size):
                 for at in range(0, n, LANES):
                     if p == 1:
-                        distance = _scaled_distance(values, at, mean, whitener, first, first + size)
+                        distance, offset, present = _scaled_distance(
+                            block.values, at, mean, whitener, offsets, part * size, size
+                        )
                     else:
                         distance = _whitened_distance(block, at, mean, whitener[0])
-                    if degrees:
-                        distance = (degrees + size) * log(1.0 + distance / degrees)
+                        offset, present = splat(offsets[0]), n_columns - block.n_missing(at)
+                    if self.degrees.size:
+                        degrees = self.degrees[run, k, part]
+                        distance = (degrees + present) * log(1.0 + distance * (1 / degrees))
+                        for j in range(1, size + 1):
+                            offset += where(present == j, self.constants[run, k, part, j], 0.0)
                     store(joint, k, at, load(joint, k, at) + (offset - 0.5 * distance))
-                offset = 0.0
 
 
 @inlined
 def _scaled_distance(
-    values: Array, at: int, mean: Array, whitener: Array, first: int, last: int
-) -> Lanes:
-    distance = splat(0.0)
-    for i in range(first, last):
-        z = (load(values, i, at) - mean[i]) * whitener[min(i, len(whitener) - 1), 0, 0]
-        distance += z * z
-    return distance
+    values: Array, at: int, mean: Array, whitener: Array, offsets: Array, first: int, size: int
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Over the cells that are present: the distance, the sum of their offsets, and their number."""
+    distance = offset = present = splat(0.0)
+    for i in range(first, first + size):
+        x = load(values, i, at)
+        z = (x - mean[i]) * whitener[min(i, len(whitener) - 1), 0, 0]
+        distance = where(x == x, distance + z * z, distance)
+        offset = where(x == x, offset + offsets[i], offset)
+        present = where(x == x, present + 1.0, present)
+    return distance, offset, present
 
 
 @inlined
-def _whitened_distance(block: DenseBlock, at: int, mean: Array, whitener: Array) -> Lanes:
+def _whitened_distance(block: Any, at: int, mean: Array, whitener: Array) -> Lanes:
     centred, n_columns = block.narrow_scratch, len(mean)
     for i in range(n_columns):
         store(centred, i, 0, load(block.values, i, at) - mean[i])
@@ -87,7 +93,7 @@ def _whitened_distance(block: DenseBlock, at: int, mean: Array, whitener: Array)
 class Moments(NamedTuple):
     """Weighted counts, means, and sums of outer products about those means."""
 
-    counts: Array  # (run, component)
+    counts: Array  # (run, component, block): missing cells make the blocks' differ
     means: Array  # (run, component, column)
     scatter: Array  # (run, component, block, p, p)
 
@@ -97,43 +103,83 @@ class Moments(NamedTuple):
         share = np.divide(other.counts, counts, out=np.zeros_like(counts), where=counts > 0)
         shift = other.means - self.means
         between = self.outer(shift, self.counts * share)
-        means = self.means + share[..., None] * shift
-        return Moments(counts, means, self.scatter + other.scatter + between)
+        return Moments(counts, self.means + share * shift, self.scatter + other.scatter + between)
+
+    def scaled(self, factor: float) -> "Moments":
+        return Moments(self.counts * factor, self.means, self.scatter * factor)
+
+    def held_within(self, valid: "Moments") -> "Moments":
+        return self._replace(counts=held_positive(self.counts, valid.counts))
 
     def outer(self, vectors: Array, multiples: Array) -> Array:
         """multiple * vector @ vector.T for each component, in the blocks of `scatter`."""
         columns = vectors.reshape(*vectors.shape[:2], -1, self.scatter.shape[-1], 1)
-        return multiples[..., None, None, None] * (columns * columns.mT)
+        return multiples[..., None, None] * (columns * columns.mT)
+
+    def about(self, centres: Array) -> Array:
+        """The sums of outer products about other centres than the means."""
+        return self.scatter + self.outer(self.means - centres, self.counts)
 
     @method
-    def absorb(self, run: int, component: int, block: DenseBlock, n: int, shares: Array) -> None:
-        values, centred, shift = block.values, block.scratch, block.narrow_scratch
-        mean, scatter = self.means[run, component], self.scatter[run, component]
-        n_columns = len(mean)
-        counts = splat(0.0)
+    def absorb(
+        self, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: int
+    ) -> None:
+        block.spread(self.scatter[run], first, last, n, shares, noise)
+        for k in range(first, last):
+            counts, mean, scatter = self.counts[run, k], self.means[run, k], self.scatter[run, k]
+            block.fill_in(k, n)
+            if scatter.shape[1] > 1:
+                _absorb_together(counts, mean, scatter[0], block, n, shares, k)
+            else:
+                _absorb_apart(counts, mean, scatter, block.values, n, shares, k)
+
+
+# Both of these follow `Moments.merge`, with the block as the other set of rows.
+
+
+@inner
+def _absorb_apart(
+    counts: Array, mean: Array, scatter: Array, values: Array, n: int, shares: Array, k: int
+) -> None:
+    for i in range(len(mean)):
+        sizes = sums = squares = splat(0.0)
         for at in range(0, n, LANES):
-            share = load(shares, component, at)
-            counts += share
-            store(centred, n_columns, at, sqrt(share))
-        count = total(counts)
-        if count == 0:
-            return
-        # As in `merge`, with the block as the other set of rows.
-        before = self.counts[run, component]
-        self.counts[run, component] = before + count
-        new_share = count / (before + count)
+            x, share = load(values, i, at), load(shares, k, at)
+            sizes, sums = where(x == x, sizes + share, sizes), where(x == x, sums + share * x, sums)
+        count = total(sizes)
+        if count != 0:
+            block_mean = total(sums) / count
+            for at in range(0, n, LANES):
+                x = load(values, i, at) - block_mean
+                squares = where(x == x, squares + x * x * load(shares, k, at), squares)
+            shift, new_share = block_mean - mean[i], count / (counts[i] + count)
+            scatter[i, 0, 0] += total(squares) + shift * shift * counts[i] * new_share
+            mean[i] += shift * new_share
+            counts[i] += count
+
+
+@inner
+def _absorb_together(
+    counts: Array, mean: Array, scatter: Array, block: Any, n: int, shares: Array, k: int
+) -> None:
+    values, centred, shift = block.values, block.scratch, block.narrow_scratch
+    n_columns, sizes = len(mean), splat(0.0)
+    for at in range(0, n, LANES):
+        share = load(shares, k, at)
+        sizes += share
+        store(centred, n_columns, at, sqrt(share))
+    count = total(sizes)
+    if count != 0:
+        new_share = count / (counts[0] + count)
         for i in range(n_columns):
-            block_mean = _dot(shares, component, values, i, n) / count
+            block_mean = _dot(shares, k, values, i, n) / count
             for at in range(0, n, LANES):
                 root_share = load(centred, n_columns, at)
                 store(centred, i, at, (load(values, i, at) - block_mean) * root_share)
-            shift[i, 0] = (block_mean - mean[i]) * np.sqrt(before * new_share)
+            shift[i, 0] = (block_mean - mean[i]) * np.sqrt(counts[0] * new_share)
             mean[i] += (block_mean - mean[i]) * new_share
-        if scatter.shape[1] > 1:
-            _add_products(scatter[0], centred, shift, n)
-        else:
-            for i in range(n_columns):
-                scatter[i, 0, 0] += _dot(centred, i, centred, i, n) + shift[i, 0] ** 2
+        counts[0] += count
+        _add_products(scatter, centred, shift, n)
 
 
 @inlined

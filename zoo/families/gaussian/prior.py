@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import digamma, gammaln
+from scipy.special import betaln, digamma, gammaln
 
 from zoo.compiled.arrays import Array, Branch, Point, sum_per_run
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
@@ -19,7 +19,7 @@ class NormalInverseWishart(Branch):
     mean ~ Normal(mean, covariance / mean_precision)
 
     A lone variance is a 1-by-1 covariance: InverseGamma(degrees_of_freedom / 2, scale / 2).
-    A prior holds one value of each field; a posterior, one for each run and component.
+    A prior holds one value of each field; a posterior, one for each run, component and block.
     """
 
     family: Gaussian
@@ -28,13 +28,15 @@ class NormalInverseWishart(Branch):
     degrees_of_freedom: Array
     scale: Array
 
+    in_softmax = False
+
     @property
     def _blocks(self) -> Array:
         return self.family.to_blocks(self.scale)
 
     @property
     def _degrees(self) -> Array:
-        return self.degrees_of_freedom[..., None, None, None]
+        return self.degrees_of_freedom[..., None, None]
 
     def _point(self, means: Array, blocks: Array) -> Point:
         return {"means": means, "covariances": self.family.from_blocks(blocks)}
@@ -47,14 +49,14 @@ class NormalInverseWishart(Branch):
         spread = statistics.scatter + statistics.outer(shift, counts * prior_share)
         return NormalInverseWishart(
             family,
-            statistics.means + prior_share[..., None] * shift,
+            statistics.means + prior_share * shift,
             mean_precision,
-            self.degrees_of_freedom + family.pool_counts(counts, shift.shape[-1]),
+            self.degrees_of_freedom + family.pool(counts),
             family.from_blocks(self._blocks + family.pool(spread)),
         )
 
     def mode(self) -> Point:
-        return self._point(self.mean, self._blocks / self._power(self.mean)[..., None, None, None])
+        return self._point(self.mean, self._blocks / self._power(self.mean)[..., None, None])
 
     def average(self) -> Point:
         """Where too few degrees of freedom leave no mean covariance, E[precision]^-1 stands in."""
@@ -70,7 +72,7 @@ class NormalInverseWishart(Branch):
         diagonal = np.arange(p)
         root[..., diagonal, diagonal] = np.sqrt(2 * rng.standard_gamma(shapes, blocks.shape[:-1]))
         factors = cholesky(blocks) @ invert_lower(root)
-        noise = rng.standard_normal(self.mean.shape) / np.sqrt(self.mean_precision)[..., None]
+        noise = rng.standard_normal(self.mean.shape) / np.sqrt(self.mean_precision)
         shift = factors @ noise.reshape(*noise.shape[:2], -1, p, 1)
         return self._point(self.mean + shift.reshape(noise.shape), factors @ factors.mT)
 
@@ -84,33 +86,32 @@ class NormalInverseWishart(Branch):
 
     def kl(self, prior: "NormalInverseWishart") -> Array:
         whiteners, log_determinants = whiten(self._blocks / self._degrees)
-        n_columns, p = self.mean.shape[-1], whiteners.shape[-1]
+        degrees, p = self.degrees_of_freedom, whiteners.shape[-1]
         ratio = prior.mean_precision / self.mean_precision
-        degrees = self.degrees_of_freedom[..., None]
-        log_precision = 2 * log_determinants + self._jensen_gap[..., None]
+        log_precision = 2 * log_determinants + self._jensen_gap
         of_blocks = (degrees - prior.degrees_of_freedom) * log_precision - degrees * p
         of_blocks += 2 * (prior._log_normaliser - self._log_normaliser)
-        of_means = n_columns * (ratio - 1 - np.log(ratio)).sum(axis=1)
+        of_means = p * sum_per_run(ratio - 1 - np.log(ratio))
         return (sum_per_run(of_blocks) + of_means + prior._misfit(self.mean, whiteners)) / 2
 
     def expected_density(self) -> GaussianDensity:
         """Bishop (2006), 10.64 and 10.65."""
         density = density_of_blocks(self.mean, self._blocks / self._degrees)
-        n_columns, p = self.mean.shape[-1], self._blocks.shape[-1]
-        loss = 0.5 * n_columns * (self._jensen_gap / p - 1 / self.mean_precision)
+        loss = (self._jensen_gap - self._blocks.shape[-1] / self.mean_precision) / 2
         return density._replace(offsets=density.offsets + loss)
 
     def predictive_density(self) -> GaussianDensity:
         """Student's t: one over all columns, or one a column where each has its own variance."""
         blocks, n_columns = self._blocks, self.mean.shape[-1]
-        n_blocks, p = blocks.shape[2:4]
-        degrees = self.degrees_of_freedom - p + 1 + np.zeros(self.mean.shape[:2])
+        n_sets, p = blocks.shape[2:4]
+        degrees = self.degrees_of_freedom - p + 1 + np.zeros((*self.mean.shape[:2], 1))
         widening = (1 + 1 / self.mean_precision) / degrees
-        density = density_of_blocks(self.mean, blocks * widening[..., None, None, None])
-        half_size = n_columns / n_blocks / 2
-        constant = gammaln(degrees / 2 + half_size) - gammaln(degrees / 2)
-        constant -= half_size * (np.log(degrees * np.pi) - LOG_2PI)
-        return density._replace(offsets=density.offsets + n_blocks * constant, degrees=degrees)
+        density = density_of_blocks(self.mean, blocks * widening[..., None, None])
+        # log Gamma(half + j) - log Gamma(half), without the rounding of that difference.
+        half, j = degrees[..., None] / 2, np.arange(1, n_columns // n_sets + 1) / 2
+        constants = np.zeros((*degrees.shape, len(j) + 1))
+        constants[..., 1:] = gammaln(j) - betaln(half, j) - j * np.log(half)
+        return density._replace(degrees=degrees, constants=constants)
 
     def _power(self, means: Array) -> Array:
         """Of |covariance|^(-1/2) in the joint density. Each mean that shares a block adds one."""
@@ -132,8 +133,8 @@ class NormalInverseWishart(Branch):
     @cached_property
     def _log_normaliser(self) -> Array:
         """Of the inverse Wishart, for each block."""
-        degrees, p = self.degrees_of_freedom[..., None], self._blocks.shape[-1]
-        log_gamma = gammaln(_half_degrees(degrees, p)).sum(axis=-1, keepdims=True)
+        degrees, p = self.degrees_of_freedom, self._blocks.shape[-1]
+        log_gamma = gammaln(_half_degrees(degrees[..., None], p)).sum(axis=-1)
         log_gamma += p * (p - 1) / 4 * np.log(np.pi)
         return log_gamma + degrees * whiten(self._blocks / 2)[1]
 

@@ -1,0 +1,174 @@
+"""Each column's kind and levels, and its cells as numbers."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from pandas.api.types import infer_dtype
+
+from zoo.compiled.arrays import Array
+from zoo.data.rows import Survey
+from zoo.data.schema import Schema
+
+_NUMBERS = "numbers"
+"""The kind of a column that is Bernoulli if it proves to hold only 0 and 1, and else Gaussian."""
+_NUMBER_TYPES = {
+    "integer",
+    "floating",
+    "mixed-integer-float",
+    "boolean",
+    "decimal",
+    "complex",
+    "empty",
+}
+
+
+def with_kinds(
+    schema: Schema,
+    table: Any,
+    features: str | Mapping[Hashable, str],
+    levels: Mapping[Hashable, Sequence[Hashable]],
+) -> Schema:
+    """Columns that a mapping of `features` leaves out are "auto"."""
+    given = {} if isinstance(features, str) else features
+    if not isinstance(given, Mapping):
+        raise ValueError(f"features must be 'auto', a kind, or {{column: kind}}, not {features!r}.")
+    if unknown := [name for name in (*given, *levels) if name not in schema.columns]:
+        raise ValueError(f"There is no column {unknown[0]!r}. X has {list(schema.columns)[:50]}.")
+    default, every = features if isinstance(features, str) else "auto", range(table.shape[1])
+
+    is_frame, kinds = isinstance(table, pd.DataFrame), dict[str, Any]()
+    if default == "auto" and schema.sparse:
+        default = "bernoulli" if table.dtype == bool else "multinomial"
+    if given or (default == "auto" and (is_frame or levels)):
+        for at, name in enumerate(schema.columns):
+            kind = given.get(name, default)
+            if kind == "auto":
+                kind = "categorical" if name in levels else _guess_kind(_column(table, at))
+            kinds.setdefault(kind, []).append(at)
+    else:
+        kinds[_NUMBERS if default == "auto" else default] = every
+
+    categorical = () if schema.sparse else kinds.get("categorical", ())
+    if unused := [name for name in levels if schema.columns.index(name) not in categorical]:
+        raise ValueError(f"levels are given for column {unused[0]!r}, which is not categorical.")
+    found = {at: _levels(_column(table, at), levels.get(schema.columns[at])) for at in categorical}
+    dtypes = table.dtypes.tolist() if is_frame else [table.dtype] * (not schema.sparse) * len(every)
+    booleans = {at for at, dtype in enumerate(dtypes) if dtype.kind == "b" and at not in found}
+    return replace(
+        schema,
+        kinds=kinds,
+        levels=found,
+        declared=frozenset(map(schema.columns.index, levels)),
+        booleans=frozenset(booleans),
+    )
+
+
+def settle_numbers(schema: Schema, found: Survey) -> Schema:
+    """Decide the kinds that had to wait for a look at the values."""
+    kinds = dict(schema.kinds)
+    undecided = kinds.pop(_NUMBERS, ())
+    binary = frozenset(at for at in undecided if not found.not_binary[at])
+    for kind, more in ("bernoulli", binary), ("gaussian", set(undecided) - binary):
+        if more:
+            kinds[kind] = sorted([*kinds.get(kind, ()), *more])
+    booleans = schema.booleans.intersection(kinds.get("bernoulli", ()) if schema.booleans else ())
+    return replace(schema, kinds=kinds, booleans=booleans, guessed=binary)
+
+
+def grown(schema: Schema, table: Any) -> Schema:
+    """For a later batch: with its new levels, and with guessed kinds open again."""
+    kinds, levels = dict(schema.kinds), dict(schema.levels)
+    if schema.guessed and not scipy.sparse.issparse(table):
+        kinds["bernoulli"] = [at for at in kinds["bernoulli"] if at not in schema.guessed]
+        for at in schema.guessed:
+            kind = _guess_kind(_column(table, at)) if isinstance(table, pd.DataFrame) else _NUMBERS
+            kinds[kind] = sorted([*kinds.get(kind, ()), at])
+    for at in set(kinds.get("categorical", ())) - schema.declared:
+        known, column = levels.get(at, ()), _column(table, at)
+        found = _levels(column, None) if column.notna().any() else ()
+        levels[at] = known if set(found) <= set(known) else in_order({*known, *found})
+    return replace(schema, kinds={kind: at for kind, at in kinds.items() if at}, levels=levels)
+
+
+def in_order(values: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """Sorted; values that cannot be compared, by their text."""
+    try:
+        return tuple(sorted(values))  # type: ignore[type-var]
+    except TypeError:
+        return tuple(sorted(values, key=repr))
+
+
+def _column(table: Any, at: int) -> pd.Series:
+    return (
+        table.iloc[:, at] if isinstance(table, pd.DataFrame) else pd.Series(table[:, at], name=at)
+    )
+
+
+def _guess_kind(column: pd.Series) -> str:
+    if column.dtype.kind in "biufcmM" or infer_dtype(column) in _NUMBER_TYPES:
+        return _NUMBERS
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        # Measurements with a stray word among them must not pass for categories.
+        values = column.head(1000).dropna().astype(str).drop_duplicates()
+        n_numbers = pd.to_numeric(values, errors="coerce").notna().sum()
+        if n_numbers > max(10, len(values) / 2) or (values.empty and column.isna().all()):
+            return _NUMBERS
+    return "categorical"
+
+
+def _levels(column: pd.Series, declared: Sequence[Hashable] | None) -> tuple[Hashable, ...]:
+    if declared is None and isinstance(column.dtype, pd.CategoricalDtype):
+        declared = column.dtype.categories.tolist()
+    levels = in_order(column.dropna().unique().tolist()) if declared is None else tuple(declared)
+    if not levels or len(set(levels)) < len(levels):
+        raise ValueError(f"Column {column.name!r} needs distinct levels, but has {list(levels)}.")
+    return levels
+
+
+def encode(table: Any, schema: Schema) -> Array:
+    """A contiguous matrix of floats: the table itself, where it already is one."""
+    dtypes = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else [table.dtype]
+    if not schema.levels and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
+        single = all(dtype == np.float32 for dtype in dtypes)
+        matrix = np.asarray(table, dtype=np.float32 if single else np.float64)
+        return matrix if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
+    matrix = np.empty(table.shape, order="F")
+    for at in range(table.shape[1]):
+        column = _column(table, at).rename(schema.columns[at])
+        matrix[:, at] = _codes(column, at, schema) if at in schema.levels else numbers(column)
+    return matrix
+
+
+def _codes(column: pd.Series, at: int, schema: Schema) -> Array:
+    codes, values = pd.factorize(column)
+    known = {level: code for code, level in enumerate(schema.levels[at])}
+    numbers = np.array([*[known.get(value, np.nan) for value in values.tolist()], np.nan])
+    if not schema.unknown_is_missing and (unknown := np.isnan(numbers[:-1])).any():
+        row = (codes == unknown.argmax()).argmax()
+        raise ValueError(
+            f"Column {column.name!r}, row {column.index[row]}: {values.tolist()[codes[row]]!r} is "
+            f"not among the levels {list(schema.levels[at])[:20]}. Declare it in levels, or "
+            "pass unknown='missing'."
+        )
+    return numbers[codes]
+
+
+def numbers(column: pd.Series) -> Array:
+    """A column's cells as floats, with NaN where they are missing."""
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {column.name!r} is {column.dtype}.")
+    if column.dtype.kind not in "biuf":
+        cells = column.astype(object)
+        column = pd.to_numeric(cells, errors="coerce")
+        if len(odd := np.flatnonzero(column.isna() & cells.notna())):
+            cell, where = cells.iloc[odd[0]], f"Column {column.name!r}, row {column.index[odd[0]]}"
+            if not isinstance(cell, Hashable):
+                raise TypeError(
+                    f"{where}: the argument must be a string or a number, not {cell!r}."
+                )
+            raise ValueError(f"{where}: {cell!r} is not a number.")
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)

@@ -1,0 +1,62 @@
+"""A sample of bounded size from a stream of batches."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from zoo.compiled.arrays import Array
+from zoo.data.schema import Schema
+from zoo.data.table import Data
+
+SIZE = 4096
+
+
+class Reservoir(NamedTuple):
+    """Priority sampling (Duffield, Lund and Thorup, 2007). It holds copies of its rows."""
+
+    kept: Data
+    priorities: Array
+    threshold: float = 0.0
+    """The highest priority that was dropped."""
+
+    @classmethod
+    def of(cls, data: Data, rng: np.random.Generator) -> "Reservoir":
+        weighted = replace(data, weights=data.row_weights)
+        return cls(weighted, weighted.row_weights / (1 - rng.random(len(data))))._trimmed()
+
+    @property
+    def rows(self) -> Data:
+        """Weighted to stand for the whole stream."""
+        return replace(self.kept, weights=np.maximum(self.kept.row_weights, self.threshold))
+
+    def merge(self, later: "Reservoir") -> "Reservoir":
+        ours, theirs = self.under(later.kept.schema).kept, later.kept
+        stack = scipy.sparse.vstack if ours.is_sparse or theirs.is_sparse else np.vstack
+        parts = [
+            x.matrix if stack is np.vstack else scipy.sparse.csr_array(x.matrix)
+            for x in (ours, theirs)
+        ]
+        weights = np.concatenate([ours.row_weights, theirs.row_weights])
+        both = Data(
+            stack(parts), theirs.schema, weights, incomplete=ours.incomplete or theirs.incomplete
+        )
+        priorities = np.concatenate([self.priorities, later.priorities])
+        return Reservoir(both, priorities, max(self.threshold, later.threshold))._trimmed()
+
+    def under(self, schema: Schema) -> "Reservoir":
+        """With the levels numbered as a later schema has them."""
+        matrix = self.kept.matrix.copy()
+        for at, levels in self.kept.schema.levels.items():
+            codes = np.array([*map(schema.levels[at].index, levels), np.nan])
+            matrix[:, at] = codes[np.nan_to_num(matrix[:, at], nan=-1).astype(np.intp)]
+        return self._replace(kept=replace(self.kept, matrix=matrix, schema=schema))
+
+    def _trimmed(self) -> "Reservoir":
+        threshold = self.threshold
+        if len(self.priorities) > SIZE:
+            threshold = max(threshold, np.partition(self.priorities, -SIZE - 1)[-SIZE - 1])
+        rows = np.flatnonzero(self.priorities > threshold)
+        kept = self.kept.take(rows, self.kept.row_weights[rows])
+        return Reservoir(kept, self.priorities[rows], threshold)

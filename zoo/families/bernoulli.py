@@ -1,0 +1,139 @@
+"""Yes/no columns, with Beta priors."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.compiled.arrays import Array, Point
+from zoo.compiled.jit import method
+from zoo.data import Data, read_hyperparameter
+from zoo.data.entries import PRESENCE, DenseEntries, EntryBlock, SparseRows
+from zoo.data.rows import Cells
+from zoo.families.base import Dims, Rows
+from zoo.families.counts import Counts, Discrete, DiscretePrior, LinearDensity, by_feature, narrowed
+from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
+
+_PAIRS = Simplexes(axis=-2)
+
+
+class Presences(NamedTuple):
+    """Counts of each column's ones, then of its missing cells. The zeros are the other rows."""
+
+    seen: Counts
+
+    @property
+    def outcomes(self) -> Array:
+        """(run, component, zeros or ones, column)."""
+        counts, rows = self.seen.counts, self.seen.rows
+        ones, missing = np.split(counts, 2, axis=2)
+        outcomes = np.empty((*rows.shape, 2, ones.shape[2]))
+        zeros, outcomes[:, :, 1] = outcomes[:, :, 0], ones
+        np.subtract(rows[..., None], ones, out=zeros)
+        zeros -= missing
+        zeros[zeros < 1e-14 * rows[..., None]] = 0  # No more than the rounding of the difference.
+        return outcomes
+
+    def merge(self, other: "Presences") -> "Presences":
+        return Presences(self.seen.merge(other.seen))
+
+    def scaled(self, factor: float) -> "Presences":
+        return Presences(self.seen.scaled(factor))
+
+    def held_within(self, valid: "Presences") -> "Presences":
+        rows = held_positive(self.seen.rows, valid.seen.rows)
+        zeros, ones = np.moveaxis(held_positive(self.outcomes, valid.outcomes), 2, 0)
+        counts = np.concatenate([ones, rows[..., None] - ones - zeros], axis=2)
+        return Presences(self.seen._replace(counts=counts, rows=rows))
+
+    @method
+    def absorb(
+        self, run: int, first: int, last: int, block: EntryBlock, n: int, shares: Array, noise: int
+    ) -> None:
+        self.seen.absorb(run, first, last, block, n, shares, noise)
+
+
+@dataclass(frozen=True, eq=False)
+class Beta(DiscretePrior):
+    """probabilities ~ Beta(alpha, beta)."""
+
+    @classmethod
+    def prior(cls, alpha: Any, beta: Any, n_columns: int) -> "Beta":
+        given = {"beta": beta, "alpha": alpha}
+        pairs = [read_hyperparameter(name, x, (n_columns,), above=0) for name, x in given.items()]
+        return cls(Bernoulli(), Dirichlet.prior("alpha and beta", pairs, (2, n_columns), _PAIRS))
+
+    @property
+    def alpha(self) -> Array:
+        return self.concentration[..., 1, :]
+
+    @property
+    def beta(self) -> Array:
+        return self.concentration[..., 0, :]
+
+
+@dataclass(frozen=True)
+class Bernoulli(Discrete):
+    """x[d] ~ Bernoulli(probabilities[k, d]). Only ones and missing cells are visited."""
+
+    variable = "probabilities"
+    dims = {"probabilities": ("component", "feature")}  # noqa: RUF012
+    simplexes = _PAIRS
+
+    def n_features(self, data: Data) -> int:
+        return 2 * data.n_columns
+
+    def default_prior(self, statistics: Presences, concentration: Any) -> Beta:
+        concentration = read_hyperparameter("concentration", concentration, (), above=0)
+        return Beta.prior(concentration, concentration, statistics.seen.counts.shape[2] // 2)
+
+    def declare(self, prior: Beta, dims: Dims) -> dict[str, Any]:
+        import pymc as pm
+
+        alpha, beta = pm.Data("alpha", prior.alpha), pm.Data("beta", prior.beta)
+        return {self.variable: pm.Beta(self.variable, alpha, beta, dims=dims[self.variable])}
+
+    def rows(self, data: Data) -> Rows:
+        return (
+            SparseRows.of(data.matrix) if data.is_sparse else DenseEntries(Cells.of(data), PRESENCE)
+        )
+
+    def no_statistics(self, shape: tuple[int, int], data: Data) -> Presences:
+        return Presences(super().no_statistics(shape, data))
+
+    def outcomes(self, statistics: Presences) -> Array:
+        return statistics.outcomes
+
+    def to_point(self, probabilities: Array) -> Point:
+        return {self.variable: np.ascontiguousarray(probabilities[:, :, 1])}
+
+    def from_point(self, point: Point) -> Array:
+        return np.stack([1 - point[self.variable], point[self.variable]], axis=2)
+
+    def density_of_logs(self, logs: Array) -> LinearDensity:
+        of_zero, of_one = logs[:, :, 0], logs[:, :, 1]
+        vetoes: tuple[Array, ...] = ()
+        # A row starts as all zeros, which a probability of exactly 1 would make -inf for good.
+        if (certain := of_zero == -np.inf).any():
+            of_zero = np.where(certain, 0, of_zero)
+            vetoes = by_feature(np.tile(certain, 2)), certain.sum(axis=2, dtype=float)
+        coefficients = by_feature(np.concatenate([of_one - of_zero, -of_zero], axis=2))
+        flat = np.ascontiguousarray(logs).reshape(*logs.shape[:2], -1)
+        return LinearDensity(flat, coefficients, of_zero.sum(axis=2), True, *vetoes)
+
+    def slopes(self, point: Point, statistics: Presences) -> Array:
+        of_outcomes = super().slopes(point, statistics)
+        return of_outcomes[:, :, 1] - of_outcomes[:, :, 0]
+
+    def views(self, data: Data) -> list[Array]:
+        return [narrowed(data.values if data.is_sparse else data.filled())]
+
+    def sample(
+        self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, like: Data
+    ) -> Array:
+        probabilities = point[self.variable][runs, labels]
+        return (rng.random(probabilities.shape) < probabilities).astype(np.float64)
+
+    def impute(self, point: Point, shares: Array, data: Data) -> tuple[Array, Array]:
+        ones = (shares @ point[self.variable]).sum(axis=0)
+        return (ones > 0.5).astype(np.float64), np.minimum(ones, 1 - ones)

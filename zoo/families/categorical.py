@@ -1,0 +1,109 @@
+"""Columns that each take one of a few levels, with Dirichlet priors."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from zoo.compiled.arrays import Array, Point
+from zoo.data import Data
+from zoo.data.entries import LEVELS, DenseEntries
+from zoo.data.rows import Cells
+from zoo.families.base import Dims, Family, Rows
+from zoo.families.counts import Counts, Discrete, DiscretePrior, narrowed
+from zoo.families.dirichlet import Simplexes
+
+
+@dataclass(frozen=True)
+class Categorical(Discrete):
+    """x[d] ~ Categorical(level_probabilities[k, the levels of column d]).
+
+    The levels of all the columns lie along one axis, so any number of columns is one variable.
+    """
+
+    levels: tuple[tuple[Hashable, ...], ...]
+
+    variable = "level_probabilities"
+    dims = {"level_probabilities": ("component", "level")}  # noqa: RUF012
+
+    @classmethod
+    def of_columns(cls, data: Data) -> "Categorical":
+        return cls(tuple(data.schema.levels[at] for at in data.chosen or range(data.n_columns)))
+
+    @cached_property
+    def simplexes(self) -> Simplexes:
+        return Simplexes(sizes=np.array([len(levels) for levels in self.levels]))
+
+    @cached_property
+    def _columns(self) -> list[slice]:
+        firsts = self.simplexes.firsts.tolist()
+        return [slice(at, at + len(each)) for at, each in zip(firsts, self.levels, strict=True)]
+
+    def coords(self, data: Data) -> dict[str, Any]:
+        pairs = zip(data.columns, self.levels, strict=True)
+        return {"level": [f"{column}={level}" for column, levels in pairs for level in levels]}
+
+    def n_features(self, data: Data) -> int:
+        return self._columns[-1].stop
+
+    def declare(self, prior: DiscretePrior, dims: Dims) -> dict[str, Any]:
+        import pymc as pm
+
+        from zoo.families.dirichlets import Dirichlets
+
+        concentration = pm.Data("level_concentration", prior.concentration)
+        sizes = pm.Data("n_levels", self.simplexes.sizes)
+        return {
+            self.variable: Dirichlets(self.variable, concentration, sizes, dims=dims[self.variable])
+        }
+
+    def rows(self, data: Data) -> Rows:
+        return DenseEntries(Cells.of(data), LEVELS, self.simplexes.firsts)
+
+    def adopt(self, earlier: Family, statistics: Counts) -> Counts:
+        assert isinstance(earlier, Categorical)
+        places = [
+            column.start + now.index(level)
+            for column, now, before in zip(self._columns, self.levels, earlier.levels, strict=True)
+            for level in before
+        ]
+        counts = np.zeros((*statistics.rows.shape, self._columns[-1].stop))
+        counts[..., places] = statistics.counts
+        return statistics._replace(counts=counts)
+
+    def views(self, data: Data) -> list[Array]:
+        rows, columns = np.nonzero(~np.isnan(data.values))
+        features = self.simplexes.firsts[columns] + data.values[rows, columns].astype(np.intp)
+        shape = len(data), self.n_features(data)
+        return [
+            narrowed(
+                scipy.sparse.csr_array((np.full(len(rows), 0.5**0.5), (rows, features)), shape)
+            )
+        ]
+
+    def sample(
+        self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, like: Data
+    ) -> Array:
+        probabilities = point[self.variable]
+        cases = runs * probabilities.shape[1] + labels
+        tables = probabilities.reshape(-1, probabilities.shape[2])
+        return np.column_stack(
+            [draw_levels(tables[:, at], cases, rng) for at in self._columns]
+        ).astype(float)
+
+    def impute(self, point: Point, shares: Array, data: Data) -> tuple[Array, Array]:
+        probabilities = (shares @ point[self.variable]).sum(axis=0)
+        best = np.column_stack([probabilities[:, at].argmax(axis=1) for at in self._columns])
+        return best.astype(np.float64), 1 - self.simplexes.reduce(probabilities, np.maximum)
+
+
+def draw_levels(tables: Array, cases: Array, rng: np.random.Generator) -> Array:
+    """A level for each case, by the probabilities `tables[case]`."""
+    n_levels = tables.shape[1]
+    # With each table's bounds shifted up by its number, one sorted array holds them all.
+    bounds = np.minimum(tables.cumsum(axis=1), 1) + np.arange(len(tables))[:, None]
+    found = np.searchsorted(bounds.ravel(), cases + rng.random(len(cases)), side="right")
+    return np.minimum(found - cases * n_levels, n_levels - 1)

@@ -1,0 +1,242 @@
+"""What the discrete families share: a log density linear in counts, and a Dirichlet prior."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from zoo.compiled.arrays import Array, Branch, Point, map_arrays, sum_per_run
+from zoo.compiled.jit import inlined, inner, method
+from zoo.compiled.lanes import LANES, Lanes, load, splat, store
+from zoo.data import Data
+from zoo.data.entries import EntryBlock
+from zoo.families.base import Family
+from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
+
+NO_TABLE = np.empty((0, 0))
+_LOG_FACTORIALS = gammaln(np.arange(1.0, 1025))
+_MOST_VIEWED = 256
+
+
+def by_feature(values: Array) -> Array:
+    """From (run, component, feature) to a flat (feature, component) table for each run.
+
+    A kernel reads a feature's components as lanes; the padding lets it read past the last.
+    """
+    n_runs, n_components, n_features = values.shape
+    table = np.zeros((n_runs, n_features * n_components + LANES))
+    table[:, :-LANES].reshape(n_runs, n_features, n_components, copy=False)[...] = values.mT
+    return table
+
+
+class LinearDensity(NamedTuple):
+    """log density = base + the sum of count * coefficient over a row's entries."""
+
+    logs: Array  # (run, component, outcome): the log probabilities that the rest come from
+    coefficients: Array  # by_feature
+    base: Array  # (run, component)
+    ordered: bool = True  # If not, the row's counts can come in any order.
+    needs: Array = NO_TABLE  # by_feature: 1 for features of which a row must have...
+    n_needed: Array = NO_TABLE  # (run, component): ...this many, or be impossible.
+
+    @method
+    def add_to(self, joint: Array, run: int, block: EntryBlock, n: int) -> None:
+        n_components, sums = self.base.shape[1], block.values
+        for slot in range(n):
+            orders = 0.0 if self.ordered else log_orders(block, slot)
+            for first in range(0, n_components, LANES):
+                last = min(first + LANES, n_components)
+                store(sums, 0, 0, _dot(self.coefficients, run, n_components, first, block, slot))
+                for k in range(first, last):
+                    joint[k, slot] += sums[0, k - first] + self.base[run, k] + orders
+                if len(self.needs):
+                    store(sums, 0, 0, _dot(self.needs, run, n_components, first, block, slot))
+                    for k in range(first, last):
+                        if sums[0, k - first] < self.n_needed[run, k]:
+                            joint[k, slot] = -np.inf
+
+
+@inlined
+def _dot(
+    table: Array, run: int, n_components: int, first: int, block: EntryBlock, slot: int
+) -> Lanes:
+    sums = splat(0.0)
+    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
+        sums += load(table, run, block.features[entry] * n_components + first) * block.counts[entry]
+    return sums
+
+
+@inner
+def log_orders(block: EntryBlock, slot: int) -> float:
+    """The log of a row's multinomial coefficient."""
+    size, repeats = 0.0, 0.0
+    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
+        size += block.counts[entry]
+        repeats += _log_factorial(block.counts[entry])
+    return _log_factorial(size) - repeats
+
+
+@inlined
+def _log_factorial(count: float) -> float:
+    whole = np.uint64(min(count, len(_LOG_FACTORIALS) - 1.0))
+    return _LOG_FACTORIALS[whole] if whole == count else math.lgamma(count + 1)
+
+
+class Counts(NamedTuple):
+    """The weighted count of each feature."""
+
+    counts: Array  # (run, component, feature)
+    rows: Array  # (run, component)
+    orders: Array  # (run, component): the sum of `log_orders`, unless the rows are `ordered`
+    ordered: bool = True
+
+    def merge(self, other: "Counts") -> "Counts":
+        counts, rows = self.counts + other.counts, self.rows + other.rows
+        return self._replace(counts=counts, rows=rows, orders=self.orders + other.orders)
+
+    def scaled(self, factor: float) -> "Counts":
+        return map_arrays(lambda array: array * factor, self)
+
+    def held_within(self, valid: "Counts") -> "Counts":
+        return self._replace(counts=held_positive(self.counts, valid.counts))
+
+    @method
+    def absorb(
+        self, run: int, first: int, last: int, block: EntryBlock, n: int, shares: Array, noise: int
+    ) -> None:
+        for k in range(first, last):
+            counts, rows, orders = self.counts[run, k], 0.0, 0.0
+            for slot in range(n):
+                share = shares[k, slot]
+                if share != 0:
+                    rows += share
+                    orders += 0.0 if self.ordered else share * log_orders(block, slot)
+                    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
+                        counts[np.uint64(block.features[entry])] += share * block.counts[entry]
+            self.rows[run, k] += rows
+            self.orders[run, k] += orders
+
+
+class Discrete(Family):
+    """A family whose parameters are the probabilities of outcomes, in `simplexes`."""
+
+    variable: ClassVar[str]
+    ordered: ClassVar[bool] = True
+
+    @property
+    def simplexes(self) -> Simplexes:
+        return Simplexes()
+
+    @abstractmethod
+    def n_features(self, data: Data) -> int: ...
+
+    def outcomes(self, statistics: Any) -> Array:
+        """How often each outcome was seen."""
+        return statistics.counts
+
+    def to_point(self, probabilities: Array) -> Point:
+        return {self.variable: probabilities}
+
+    def from_point(self, point: Point) -> Array:
+        return point[self.variable]
+
+    def density_of_logs(self, logs: Array) -> LinearDensity:
+        logs = np.ascontiguousarray(logs)
+        return LinearDensity(logs, by_feature(logs), np.zeros(logs.shape[:2]), self.ordered)
+
+    def predictive_density(self, posterior: Dirichlet) -> Any:
+        """A row has one outcome of each simplex, so its probability is the posterior mean."""
+        return self.density(self.to_point(posterior.average()))
+
+    def n_parameters(self, n_components: int, data: Data) -> int:
+        outcomes = self.outcomes(self.no_statistics((1, 1), data))
+        return n_components * (outcomes.size - self.simplexes.reduce(outcomes).size)
+
+    def default_prior(self, statistics: Any, concentration: Any) -> "DiscretePrior":
+        shape = statistics.counts.shape[2:]
+        return DiscretePrior(
+            self, Dirichlet.prior("concentration", concentration, shape, self.simplexes)
+        )
+
+    def cost(self, data: Data) -> float:
+        return 25 * (data.matrix.nnz / len(data) if data.is_sparse else data.n_columns)
+
+    def no_statistics(self, shape: tuple[int, int], data: Data) -> Any:
+        counts = np.zeros((*shape, self.n_features(data)))
+        return Counts(counts, np.zeros(shape), np.zeros(shape), self.ordered)
+
+    def density(self, point: Point) -> LinearDensity:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.density_of_logs(np.log(self.from_point(point)))
+
+    def total(self, density: LinearDensity, statistics: Any) -> Array:
+        outcomes = self.outcomes(statistics)
+        outcomes = outcomes.reshape(*outcomes.shape[:2], -1)
+        total = sum_per_run(np.where(outcomes > 0, density.logs, 0) * outcomes)
+        return total if self.ordered else total + statistics.orders.sum(axis=1)
+
+    def estimate(self, statistics: Any) -> Point:
+        return self.to_point(self.simplexes.normalise(self.outcomes(statistics)))
+
+    def gradient(self, point: Point, density: LinearDensity, statistics: Any) -> Point:
+        return {self.variable: self.slopes(point, statistics)}
+
+    def slopes(self, point: Point, statistics: Any) -> Array:
+        return self.outcomes(statistics) / np.maximum(self.from_point(point), 1e-250)
+
+    def check(self, point: Point) -> None:
+        probabilities = self.from_point(point)
+        if probabilities.min() < 0 or np.abs(self.simplexes.reduce(probabilities) - 1).max() > 1e-6:
+            raise ValueError(f"init[{self.variable!r}] must hold probabilities.")
+
+
+def narrowed(points: Any) -> Array:
+    """Dense or sparse points, projected at random if they have very many coordinates."""
+    if points.shape[1] <= _MOST_VIEWED:
+        return points if isinstance(points, np.ndarray) else points.toarray()
+    signs = np.random.default_rng(0).integers(0, 2, (points.shape[1], 64), dtype=np.int8)
+    return np.asarray(points @ (signs - np.float32(0.5)), dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class DiscretePrior(Branch):
+    """The Dirichlet prior of a discrete family or, once updated, its posterior."""
+
+    family: Discrete
+    dirichlet: Dirichlet
+
+    @property
+    def concentration(self) -> Array:
+        return self.dirichlet.concentration
+
+    @property
+    def in_softmax(self) -> bool:
+        return self.dirichlet.in_softmax
+
+    def update(self, statistics: Any) -> "DiscretePrior":
+        return type(self)(self.family, self.dirichlet.update(self.family.outcomes(statistics)))
+
+    def mode(self) -> Point:
+        return self.family.to_point(self.dirichlet.mode())
+
+    def average(self) -> Point:
+        return self.family.to_point(self.dirichlet.average())
+
+    def draw(self, rng: np.random.Generator) -> Point:
+        # Off 1 by a rounding, so that the complement of a probability is not zero.
+        return self.family.to_point(np.minimum(self.dirichlet.draw(rng), 1 - 1e-16))
+
+    def log_density(self, point: Point) -> Array:
+        return self.dirichlet.log_density(self.family.from_point(point))
+
+    def kl(self, prior: "DiscretePrior") -> Array:
+        return self.dirichlet.kl(prior.dirichlet)
+
+    def expected_density(self) -> LinearDensity:
+        return self.family.density_of_logs(self.dirichlet.expected_log)
+
+    def predictive_density(self) -> Any:
+        return self.family.predictive_density(self.dirichlet)

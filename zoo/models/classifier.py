@@ -1,0 +1,100 @@
+"""What the generative classifiers share. A classifier is a mixture whose components are seen."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from zoo.compiled.arrays import Array, as_one_run
+from zoo.data import Data
+from zoo.data.labels import with_labels
+from zoo.families.base import Family
+from zoo.inference.conditional import require_possible
+from zoo.models.table import TableModel
+from zoo.structures.mixture import Mixture
+
+
+class Classifier(ClassifierMixin, TableModel):
+    """y ~ Categorical(weights), x ~ the family of class y. A label of None or NaN is latent."""
+
+    methods = ("exact", "mle", "map", "advi", "nuts", "cavi", "gibbs")
+
+    classes: Any
+
+    weights_: Array
+
+    def read(self, X: Any, y: Any, sample_weight: Any, classes: Any = None, **options: Any) -> Data:
+        data = super().read(X, y, sample_weight, vector_is_column=False, **options)
+        fitting = options.get("like") is None or options.get("grow", False)
+        if y is None and not fitting:
+            return data
+        declared = [each for each in (self.classes, classes) if each is not None]
+        return with_labels(data, y, declared if fitting else (), grow=fitting)
+
+    def mixture(self, family: Family, data: Data) -> Mixture:
+        assert data.schema.classes is not None
+        return Mixture(family, len(data.schema.classes))
+
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:  # type: ignore[override]
+        """Add a batch of rows to those fitted so far. With every label, this equals one full fit.
+
+        `classes` is optional, since a new class may come in any batch.
+        """
+        return self._partial_fit(X, y, sample_weight, classes=classes)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        self._require_fitted()
+        assert self._data.schema.classes is not None
+        return self._data.schema.classes
+
+    @property
+    def class_count_(self) -> Array:
+        """The weight of the rows in each class; where labels are missing, its expectation."""
+        self._require_fitted()
+        density = self.structure_.density(as_one_run(self.result_.parameters))
+        return self.structure_.sweep(self._data, density)[1].counts[0]
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable class."""
+        scores = self._score(self._read(X), labels=True)
+        require_possible(scores.log_density[0])
+        return self.classes_[scores.labels[0]]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probability of each of `classes_`. Missing cells are integrated out."""
+        scores = self._score(self._read(X), probabilities=True)
+        require_possible(scores.log_density[0])
+        return scores.probabilities[0]
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The log of `predict_proba`, right even where that rounds to 0."""
+        scores = self._score(self._read(X), joint=True)
+        require_possible(scores.log_density[0])
+        return scores.joint[0] - scores.log_density[0, :, None]
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """log p(row, class), for each of `classes_`."""
+        return self._score(self._read(X), joint=True).joint[0]
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        random_state: Any = None,
+        *,
+        y: Any = None,
+        given: Mapping[Hashable, Any] | None = None,
+    ) -> tuple[Any, Array]:
+        """New rows, in the form of the fitted table, and their classes.
+
+        After a Bayesian fit they come from the posterior predictive. `y` fixes the class, and
+        `given` some columns, as ``{column: value}``.
+        """
+        if np.ndim(y) and not isinstance(y, tuple):
+            raise ValueError(f"y must be one class, not {y!r}.")
+        rows = self._sample(n_samples, random_state, given, y)
+        return rows.schema.decode(rows.matrix), self.classes_[rows.labels]

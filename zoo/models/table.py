@@ -1,0 +1,143 @@
+"""What models of whole rows share: they learn by batches, fill in cells, and generate rows."""
+
+import time
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from zoo.compiled.arrays import count_runs
+from zoo.data import Data, read_count
+from zoo.inference import Method, conditional, stream
+from zoo.inference.optimiser import Optimiser
+from zoo.models.base import Model, random_generator
+
+_DRAWS_TO_CONDITION_ON = 256
+_DRAWS_TO_SAMPLE_FROM = 4000
+
+
+class TableModel(Model):
+    """A model of the joint distribution of a table's columns."""
+
+    _memory: stream.Memory | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of rows to those fitted so far. The arguments are those of `fit`.
+
+        With nothing unseen, any batching gives the full fit. Otherwise the method must be "mle",
+        "map" or "cavi", and earlier rows keep the assignments that they had.
+        """
+        return self._partial_fit(X, y, sample_weight)
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Self:
+        began, method = time.perf_counter(), self.resolve_method(self.method)
+        if not self.__sklearn_is_fitted__():
+            batch = self.read(X, y, sample_weight, **options)
+            _require_incremental(method, self.structure(batch).unseen(batch))
+            self._fit(batch, began)
+            self._memory = self._remember(self._data)  # Now, since the batch may be overwritten.
+            return self
+        earlier = self._data if self._memory or self._data.is_observed else self.training_data()
+        memory = self._memory or self._remember(earlier)
+        batch = self._read(X, y, sample_weight, grow=True, **options)
+        problem = self._problem(stream.with_earlier(memory, self.structure(batch), batch))
+        self._require_able(method, problem)
+        _require_incremental(method, None if problem.data.is_observed else "something is unseen")
+        seed = random_generator(self.random_state).integers(2**62)
+        rng = np.random.default_rng([seed, hash(memory.summary.earlier_weight) % 2**62])
+        problem, result, memory = stream.go_on(memory, problem, method, self._problem, rng)
+        self._conclude(problem, result, began)
+        self._memory = memory
+        return self
+
+    def _remember(self, data: Data) -> stream.Memory:
+        return stream.remember(self.structure_, data, self.result_, self._generator(None))
+
+    def impute(self, X: Any, y: Any = None, *, return_std: bool = False) -> Any:
+        """X with each missing cell filled in, given the rest of its row and any label in y.
+
+        A number takes its conditional mean, and a discrete cell its likeliest value. After a
+        Bayesian fit, both are under the posterior predictive.
+
+        Parameters
+        ----------
+        return_std : bool
+            Also return each cell's uncertainty: a number's standard deviation, or the probability
+            that a discrete value is wrong. It is 0 where the cell was given.
+        """
+        data = self._read(X, y)
+        if data.is_sparse:
+            raise TypeError("A sparse matrix has no missing cells. Pass a dense table with NaN.")
+        draws = self._predictive.draws(_DRAWS_TO_CONDITION_ON, np.random.default_rng(0))
+        values, spreads = conditional.impute(self.structure_, draws, data)
+        schema = replace(data.schema, sparse=False, named=isinstance(X, pd.DataFrame))
+        filled = schema.decode(values)
+        if isinstance(X, pd.DataFrame):
+            names = filled.columns if data.schema.named else X.columns
+            filled = _fill_frame(X, filled.set_axis(X.index).set_axis(names, axis=1))
+            spreads = pd.DataFrame(spreads, X.index, names)
+        return (filled, spreads) if return_std else filled
+
+    def _sample(
+        self,
+        n_samples: int,
+        random_state: Any,
+        given: Mapping[Hashable, Any] | None,
+        label: Any = None,
+    ) -> Data:
+        rng, n_rows = self._generator(random_state), read_count("n_samples", n_samples)
+        if given is not None:
+            draws = self._predictive.draws(_DRAWS_TO_SAMPLE_FROM, rng)
+            return conditional.sample_given(
+                self.structure_, draws, self._one_row(given, label), n_rows, rng
+            )
+        draws = self._predictive.draws(min(n_rows, _DRAWS_TO_SAMPLE_FROM), rng)
+        labels = None if label is None else np.resize(self._one_row({}, label).labels, n_rows)
+        runs = np.arange(n_rows) % count_runs(draws)
+        like = self._data.take(
+            rng.integers(len(self._data), size=min(n_rows, len(self._data))), None
+        )
+        return self.structure_.sample(draws, runs, rng, like, labels)
+
+    def _one_row(self, given: Mapping[Hashable, Any], label: Any) -> Data:
+        columns = self._data.columns
+        if not isinstance(given, Mapping | pd.Series):
+            raise ValueError(f"given must be {{column: value}}, not {given!r}.")
+        cells = dict(given)
+        if unknown := [name for name in cells if name not in columns]:
+            raise ValueError(
+                f"There is no column {unknown[0]!r}. The data have {list(columns)[:50]}."
+            )
+        if self._data.schema.named or self._data.schema.levels:
+            row: Any = pd.DataFrame(
+                [[cells.get(name) for name in columns]], columns=list(columns), index=["given"]
+            )
+        else:
+            row = [[cells.get(name, np.nan) for name in columns]]
+        return self._read(row, None if label is None else [label])
+
+
+def _fill_frame(frame: pd.DataFrame, fills: pd.DataFrame) -> pd.DataFrame:
+    """Whole columns stay as they are, and the others keep their type if the fills allow."""
+    filled = frame.copy()
+    for name, column in fills.items():
+        if (gaps := frame[name].isna()).any():
+            discrete = column.dtype.kind != "f" and not gaps.all()
+            keeps_type = discrete and not isinstance(frame[name].dtype, pd.CategoricalDtype)
+            filled[name] = frame[name].mask(gaps, column.to_numpy()) if keeps_type else column
+    return filled
+
+
+def _require_incremental(method: Method, unseen: str | None) -> None:
+    if unseen and not isinstance(method, Optimiser):
+        raise ValueError(
+            f"partial_fit cannot use method={method.name!r} when {unseen}. "
+            "Use one of ['map', 'mle', 'cavi']."
+        )

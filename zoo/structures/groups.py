@@ -1,0 +1,87 @@
+"""Rough groups of rows, whose statistics scale a default prior."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from zoo.compiled.arrays import Array
+from zoo.data import Data
+from zoo.structures.mixture import Mixture
+
+_ENOUGH_FOR_A_CLASS = 5
+
+
+def group_statistics(mixture: Mixture, data: Data) -> Any:
+    """The family's statistics: of the classes if enough labels are known, or else of guesses."""
+    if data.summary is not None:
+        return data.summary.statistics.components
+    if "gaussian" not in data.schema.kinds:  # No other default depends on the rows.
+        return mixture.no_tally(data).components
+    size, n_groups = max(2048, 50 * mixture.n_components), mixture.n_components
+    if data.labels is not None:
+        known = data.row_weights * (data.labels >= 0)
+        counts = np.bincount(np.maximum(data.labels, 0), known / data.unit_weight, n_groups)
+        if data.fully_labelled or counts.min() >= _ENOUGH_FOR_A_CLASS:
+            return mixture.observe(replace(data, weights=known).thin(size)).components
+    pilot, columns = data.thin(size), tuple(data.schema.kinds["gaussian"])
+    whole = np.flatnonzero(~np.isnan(pilot.select(columns).values).any(axis=1))
+    if 10 * n_groups <= len(whole) < len(pilot):  # A row that was filled in could join any group.
+        pilot = pilot.take(whole, pilot.row_weights[whole])
+    labels = split_rows(pilot.select(columns), n_groups)
+    return mixture.tally(pilot, labels[None]).scaled(1 / pilot.unit_weight).components
+
+
+def split_rows(data: Data, n_groups: int) -> Array:
+    """Label rows with up to `n_groups` rough groups, by cutting one group at a time.
+
+    Each cut is the one that most raises a Gaussian's likelihood along a column or a principal
+    axis. There is no randomness, and units, order, and weights in place of repeats change nothing.
+    """
+    values, weights = data.filled(), data.row_weights
+    groups = np.zeros(len(data), dtype=np.intp)
+    cuts: dict[int, tuple[float, Array]] = {}
+    for new_group in range(1, n_groups):
+        for group in set(range(new_group)) - set(cuts):
+            rows = np.flatnonzero(groups == group)
+            gain, above = _best_cut(values[rows], weights[rows])
+            cuts[group] = gain, rows[above]
+        gain, moved = cuts.pop(max(cuts, key=lambda group: cuts[group][0]))
+        if gain == 0:
+            break
+        groups[moved] = new_group
+    return groups
+
+
+def _best_cut(values: Array, weights: Array) -> tuple[float, Array]:
+    """Otsu's (1979) threshold in the best column: its gain, and the rows above it."""
+    size = weights.sum()
+    columns = np.concatenate([values.T, _principal_scores(values, weights)])
+    order = columns.argsort(axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    distinct = ordered[:, 1:] > ordered[:, :-1]
+    if not distinct.any():
+        return 0.0, np.zeros(len(values), dtype=bool)
+    centred, shares = ordered - (columns @ weights / size)[:, None], weights[order]
+    below = shares.cumsum(axis=1)[:, :-1]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        between = (shares * centred).cumsum(axis=1)[:, :-1] ** 2 * size / (below * (size - below))
+        explained = between / (shares * centred**2).sum(axis=1, keepdims=True)
+    # Two values always split perfectly, which says nothing of clusters.
+    explained[distinct.sum(axis=1) == 1] = 0.5
+    explained = np.where(distinct & np.isfinite(explained), explained, 0)
+    column, row = np.unravel_index(explained.argmax(), explained.shape)
+    gain = -size * np.log(max(1 - explained[column, row], 1e-12))
+    return float(gain), columns[column] > ordered[column, row]
+
+
+def _principal_scores(values: Array, weights: Array) -> Array:
+    """The standardised rows along each principal axis, where parallel clusters come apart."""
+    centred = values - values[0]
+    centred -= weights @ centred / weights.sum()
+    spreads = np.sqrt(weights @ centred**2)
+    standard = centred[:, spreads > 0] / spreads[spreads > 0]
+    if standard.shape[1] < 2:
+        return np.empty((0, len(values)))
+    variances, axes = np.linalg.eigh((standard.T * weights) @ standard)
+    return axes[:, variances > 1e-9].T @ standard.T
