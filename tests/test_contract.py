@@ -71,7 +71,7 @@ def assert_same_scores(method, scores, expected):
 
 
 def test_every_model_has_cases():
-    assert {type(case.model) for case in CASES} == set(MODELS)
+    assert {type(case.model) for case in CASES} == set(MODELS) - {zoo.KMeans}  # It has no density.
 
 
 @over("map")

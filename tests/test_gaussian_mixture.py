@@ -307,7 +307,7 @@ def test_many_clusters_are_all_found():
 @pytest.mark.parametrize(("n_columns", "dtype"), [(1, "f8"), (4, "f4")])
 def test_em_needs_less_extra_memory_than_the_data(n_columns, dtype):
     X = blobs(500_000, n_columns, 3)[0].to_numpy(dtype)
-    fit(X[:100], 1)
+    fit(X[:5000], 3)
     tracemalloc.start()
     fit(X, 3)
     peak = tracemalloc.get_traced_memory()[1]

@@ -14,5 +14,6 @@ from .models import BernoulliMixture as BernoulliMixture
 from .models import BetaBernoulli as BetaBernoulli
 from .models import GaussianDiscriminant as GaussianDiscriminant
 from .models import GaussianMixture as GaussianMixture
+from .models import KMeans as KMeans
 from .models import LatentClass as LatentClass
 from .models import NaiveBayes as NaiveBayes

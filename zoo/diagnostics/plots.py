@@ -38,6 +38,9 @@ _styled: Any = plt.rc_context(
 )
 _MOST_PANELS = 16
 _MOST_ROWS = 5000
+_MOST_COLUMNS = 2000
+_MOST_CELLS = 100_000
+_MOST_TICKS = 8
 _REPLICATES = 200
 
 
@@ -107,7 +110,13 @@ def _choose_entries(named: dict[str, dict[str, int]], wanted: Sequence[str] | No
 def traces(fits: Fits) -> Figure:
     objectives: dict[tuple[str, int], list[str]] = {}
     for label, fit in fits.items():
-        objectives.setdefault((fit.result_.objective, fit.result_.trace.ndim), []).append(label)
+        if fit.result_.n_iter:
+            objectives.setdefault((fit.result_.objective, fit.result_.trace.ndim), []).append(label)
+    if not objectives:
+        raise ValueError("Every fit is in closed form, so there is no trace to plot.")
+    evidence = next(
+        (fit.result_.log_evidence for fit in fits.values() if fit.result_.log_evidence), None
+    )
     figure, axes = _panels(len(objectives), 3, (3.7, 2.6))
     for axis, ((objective, ndim), labels) in zip(axes, objectives.items(), strict=True):
         for label in labels:
@@ -118,8 +127,12 @@ def traces(fits: Fits) -> Figure:
             else:
                 lines = axis.plot(trace.T, color=colour, linewidth=0.4, alpha=0.5)
                 lines[0].set_label(f"{label}, {len(trace)} chains")
+        shown = [fits[label].result_.trace for label in labels]
+        if objective == "ELBO" and evidence is not None:
+            axis.axhline(evidence, color="black", linestyle="--", linewidth=1, label="log evidence")
+            shown.append(np.array([evidence]))
         if ndim == 1:
-            _zoom_on_the_end(axis, [fits[label].result_.trace for label in labels])
+            _zoom_on_the_end(axis, shown)
         axis.set(title=objective, xlabel="step" if ndim == 1 else "draw")
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axis.legend(loc="lower right", frameon=True, edgecolor="none")
@@ -144,12 +157,20 @@ def _column_numbers(data: Data, columns: Sequence[Hashable] | None, default: int
 
 
 def _column_title(data: Data, column: int) -> str:
-    return str(data.columns[column]) if data.named else f"column {column}"
+    return str(data.columns[column]) if data.schema.named else f"column {column}"
+
+
+def has_ellipses(fit: Model) -> bool:
+    family = getattr(fit.structure_, "family", None)
+    return isinstance(family, Gaussian) and fit.n_features_in_ > 1
 
 
 @_styled
 def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
-    data = next(iter(fits.values())).training_data().thin(_MOST_ROWS)
+    first = next(iter(fits.values()))
+    if not has_ellipses(first):
+        raise ValueError("Ellipses need Gaussian components in at least two columns.")
+    data = first.training_data().thin(_MOST_ROWS)
     pair = _column_numbers(data, columns, 2)
     if len(pair) != 2 or not 0 < probability < 1:
         raise ValueError("Ellipses need two columns, and a probability between 0 and 1.")
@@ -160,7 +181,6 @@ def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float)
     figure, axes = _panels(len(fits), 3, (3.7, 3.0), sharex=True, sharey=True)
     for axis, (label, fit) in zip(axes, fits.items(), strict=True):
         family = fit.structure_.family
-        assert isinstance(family, Gaussian)
         axis.scatter(*data.values[:, pair].T, s=5, color="0.6", linewidths=0)
         draws = as_runs(posterior_draws(fit.result_))
         some = map_arrays(lambda x: x[:: -(-len(x) // 25)], draws)
@@ -170,13 +190,15 @@ def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float)
             outlines = point["means"][..., pair, None] + factors @ circle
             for component, (x, y) in enumerate(outlines.transpose(1, 2, 3, 0)):
                 axis.plot(x, y, color=f"C{component}", linewidth=width, alpha=alpha)
-        for component, centre in enumerate(estimate["means"][0][:, pair]):
+        for component, centre in zip(
+            fit.coords()["component"], estimate["means"][0][:, pair], strict=True
+        ):
             axis.text(
                 *centre, str(component), ha="center", va="center", weight="bold", clip_on=True
             )
         axis.set(title=label)
     # An empty component's draws roam the prior, far outside the data.
-    low, high = data.values[:, pair].min(axis=0), data.values[:, pair].max(axis=0)
+    low, high = np.nanmin(data.values[:, pair], axis=0), np.nanmax(data.values[:, pair], axis=0)
     limits = np.stack([low, high]) + np.outer([-0.15, 0.15], np.where(high > low, high - low, 1))
     axes[0].set(xlim=limits[:, 0], ylim=limits[:, 1])
     figure.supxlabel(_column_title(data, pair[0]))
@@ -184,30 +206,52 @@ def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float)
     return figure
 
 
+def has_replicates(fit: Model) -> bool:
+    """k-means generates nothing, and a large vocabulary's replicates would not fit in memory."""
+    return hasattr(fit, "sample") and fit.n_features_in_ <= _MOST_COLUMNS
+
+
 @_styled
 def predictive(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
-    whole = next(iter(fits.values())).training_data()
-    data, shown = whole.thin(_MOST_ROWS), _column_numbers(whole, columns, 4)
-    n_rows = min(round(whole.total_weight / whole.unit_weight), _MOST_ROWS)
-    n_bins = int(np.clip(np.sqrt(n_rows), 8, 40))
+    first = next(iter(fits.values()))
+    if not has_replicates(first):
+        raise ValueError(f"This plot needs a model that generates up to {_MOST_COLUMNS} columns.")
+    whole, structure = first.training_data(), first.structure_
+    n_rows = min(
+        round(whole.total_weight / whole.unit_weight), _MOST_ROWS, _MOST_CELLS // whole.n_columns
+    )
+    data, n_bins = whole.thin(n_rows), int(np.clip(np.sqrt(n_rows), 8, 40))
+    seen = structure.outcomes(data)[structure.response][1]
+    shown = _column_numbers(whole, columns, 4) if seen.ndim == 2 else [0]
     figure, axes = _panels(
         len(shown) * len(fits), len(fits), (1.9, 1.9), sharex="row", sharey="row"
     )
     for index, (label, colour) in enumerate(_colours(fits).items()):
-        tables = fits[label].replicate(_REPLICATES, n_rows, random_state=0)
+        tables = np.atleast_3d(fits[label].replicate(_REPLICATES, n_rows, random_state=0))
         for axis, column in zip(axes[index :: len(fits)], shown, strict=True):
-            values = data.values[:, column]
-            edges = _bin_edges(values, n_bins)
-            observed = np.histogram(values, edges, weights=data.row_weights)[0] / data.total_weight
+            values = seen.reshape(len(data), -1)[:, column]
+            weights = data.row_weights * ~np.isnan(values)
+            binary = column in data.schema.kinds.get("bernoulli", ())
+            levels = (0, 1) if binary else data.schema.levels.get(column)
+            edges = (
+                np.arange(len(levels) + 1) - 0.5
+                if levels
+                else _bin_edges(values[weights > 0], n_bins)
+            )
+            observed = np.histogram(values, edges, weights=weights)[0] / max(weights.sum(), 1e-300)
             shares = (
                 np.array([np.histogram(table[:, column], edges)[0] for table in tables]) / n_rows
             )
             low, high = np.quantile(shares, [(1 - probability) / 2, (1 + probability) / 2], axis=0)
             axis.stairs(high, edges, baseline=low, fill=True, color=colour, alpha=0.35, linewidth=0)
             axis.stairs(observed, edges, color="black", linewidth=1)
-            axis.set(title=label if column == shown[0] else "", xlabel=_column_title(data, column))
+            title = _column_title(data, column) if seen.ndim == 2 else structure.response
+            axis.set(title=label if column == shown[0] else "", xlabel=title)
             axis.set_ylabel("share of rows" if index == 0 else "")
-            axis.xaxis.set_major_locator(MaxNLocator(3))
+            axis.xaxis.set_major_locator(MaxNLocator(3, integer=bool(levels)))
+            if levels and len(levels) <= _MOST_TICKS:
+                names = [str(level) for level in levels]
+                axis.set_xticks(range(len(names)), names, rotation=40 * (len("".join(names)) > 14))
     band = f"{probability:.0%} of {_REPLICATES} replicates"
     _legend(figure, {"data": Line2D([], [], color="black"), band: Patch(color="0.75")})
     return figure
@@ -216,7 +260,7 @@ def predictive(fits: Fits, columns: Sequence[Hashable] | None, probability: floa
 def _bin_edges(values: Array, n_bins: int) -> Array:
     """Bins that hold equal numbers of possible values, since rounded data would make a comb."""
     levels = np.unique(values).astype(np.float64)
-    if len(levels) == 1:
+    if len(levels) <= 1:
         return np.histogram_bin_edges(levels, n_bins)
     unit = np.diff(levels).min()
     width = np.ceil(np.ptp(levels) / n_bins / unit) * unit

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 
+from zoo.diagnostics.plots import has_ellipses, has_replicates
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -37,13 +39,12 @@ def write_report(comparison: "Comparison", path: str | PathLike[str], title: str
     """The page replaces an earlier file only once it is whole."""
     fit = next(iter(comparison.fits.values()))
     data = fit.training_data()
-    plots = {
-        "posteriors": comparison.plot_posteriors,
-        "traces": comparison.plot_traces,
-        "predictive": comparison.plot_predictive,
+    offered = {
+        "posteriors": (comparison.plot_posteriors, True),
+        "traces": (comparison.plot_traces, any(x.n_iter_ for x in comparison.fits.values())),
+        "predictive": (comparison.plot_predictive, has_replicates(fit)),
+        "ellipses": (comparison.plot_ellipses, has_ellipses(fit)),
     }
-    if data.n_columns > 1:
-        plots["ellipses"] = comparison.plot_ellipses
     settings = {name: value for name, value in fit.get_params().items() if value is not None}
     del settings["method"]
     page = render(
@@ -53,7 +54,7 @@ def write_report(comparison: "Comparison", path: str | PathLike[str], title: str
         model=type(fit).__name__,
         settings=settings,
         data=data,
-        pictures={name: _picture(plot()) for name, plot in plots.items()},
+        pictures={name: _picture(plot()) for name, (plot, applies) in offered.items() if applies},
     )
     target = Path(path).resolve()
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:

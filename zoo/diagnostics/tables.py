@@ -58,12 +58,19 @@ def draws_table(fit: Model) -> pd.DataFrame:
 def estimates(fits: Mapping[str, Model], probability: float) -> pd.DataFrame:
     tables = {}
     for label, fit in fits.items():
-        draws, parameters = draws_table(fit), fit.result_.parameters
-        values = [parameters[name].ravel()[list(at.values())] for name, at in entries(fit).items()]
-        table = pd.DataFrame({"estimate": np.concatenate(values)}, index=draws.columns)
-        bounds = np.quantile(draws, [(1 - probability) / 2, (1 + probability) / 2], axis=0)
+        draws, named = draws_table(fit), entries(fit)
+        columns = {"estimate": fit.result_.parameters}
+        if fit.result_.has_posterior:
+            ends = fit.intervals(probability)
+            columns |= {
+                end: {name: pair[side] for name, pair in ends.items()}
+                for side, end in enumerate(("lower", "upper"))
+            }
+        table = pd.DataFrame(np.nan, draws.columns, ["estimate", "sd", "lower", "upper"])
         table["sd"] = draws.std()
-        table[["lower", "upper"]] = bounds.T if len(draws) > 1 else np.nan
+        for title, point in columns.items():
+            picked = [np.ravel(point[name])[list(at.values())] for name, at in named.items()]
+            table[title] = np.concatenate(picked)
         tables[label] = table
     parameters_first = pd.concat(tables, names=["method", "parameter"]).swaplevel()
     return parameters_first.reindex(parameters_first.index.unique("parameter"), level="parameter")

@@ -75,6 +75,9 @@ class Conjugate(Protocol):
     def average(self) -> Point:
         """The mean of each variable."""
 
+    def quantile(self, level: float) -> Point:
+        """Of each entry's marginal; NaN where that has no closed form."""
+
     def draw(self, rng: np.random.Generator) -> Point: ...
 
     def log_density(self, point: Point) -> Array: ...
@@ -87,6 +90,16 @@ class Conjugate(Protocol):
 
     def predictive_density(self) -> Any:
         """The `Density` of a new row, with the parameters integrated out."""
+
+
+class Sweepable(Protocol):
+    """The part of a family that a sweep uses."""
+
+    def rows(self, data: Data) -> Rows: ...
+
+    def cost(self, data: Data) -> float: ...
+
+    def no_statistics(self, shape: tuple[int, int], data: Data) -> Any: ...
 
 
 class Family(ABC):

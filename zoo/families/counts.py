@@ -225,6 +225,9 @@ class DiscretePrior(Branch):
     def average(self) -> Point:
         return self.family.to_point(self.dirichlet.average())
 
+    def quantile(self, level: float) -> Point:
+        return self.family.to_point(self.dirichlet.quantile(level))
+
     def draw(self, rng: np.random.Generator) -> Point:
         # Off 1 by a rounding, so that the complement of a probability is not zero.
         return self.family.to_point(np.minimum(self.dirichlet.draw(rng), 1 - 1e-16))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma, gammaln, xlogy
+from scipy.special import betaincinv, digamma, gammaln, xlogy
 
 from zoo.compiled.arrays import Array, Branch, sum_per_run
 from zoo.data import read_hyperparameter
@@ -74,6 +74,13 @@ class Dirichlet(Branch):
 
     def mode(self) -> Array:
         return self.simplexes.normalise(self._exponents)
+
+    def quantile(self, level: float) -> Array:
+        """Each probability's marginal is a Beta."""
+        others = (
+            self.simplexes.spread(self.simplexes.reduce(self.concentration)) - self.concentration
+        )
+        return np.where(others > 0, betaincinv(self.concentration, others, level), 1.0)
 
     def draw(self, rng: np.random.Generator) -> Array:
         # Gamma(a) = Gamma(a + 1) U^(1/a). In logs, a tiny concentration cannot give 0 / 0.

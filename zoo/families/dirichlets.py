@@ -73,7 +73,7 @@ class _LogRatios(Transform):
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         logs, sizes = pt.log(value), self.sizes
-        kept = pt.ones(value.shape[-1], dtype=bool)[sizes.cumsum() - 1].set(False).nonzero()[0]
+        kept = pt.ones(value.shape[-1], dtype=bool)[sizes.cumsum() - 1].set(np.False_).nonzero()[0]
         return (logs - _spread(_sums(logs, sizes) / sizes, sizes))[..., kept]
 
     def backward(self, value: Any, *inputs: Any) -> Any:

@@ -80,6 +80,9 @@ class PriorPair(Branch):
     def average(self) -> Point:
         return self.first.average() | self.second.average()
 
+    def quantile(self, level: float) -> Point:
+        return self.first.quantile(level) | self.second.quantile(level)
+
     def draw(self, rng: np.random.Generator) -> Point:
         return self.first.draw(rng) | self.second.draw(rng)
 

@@ -102,7 +102,8 @@ class Optimiser(Method):
 
     def _in_order(self, problem: Problem, state: State) -> State:
         """Heaviest component first, unless the user's start or prior has an order."""
-        if self.init is not None or not (problem.interchangeable and problem.prior.symmetric):
+        symmetric = problem.interchangeable and (problem.prior is None or problem.prior.symmetric)
+        if self.init is not None or not symmetric:
             return state
         order = np.argsort(-state.statistics.counts[0], kind="stable")
         parameters = self.reorder(problem, state.parameters, order)
@@ -143,7 +144,7 @@ class Optimiser(Method):
         if empty := np.flatnonzero(
             state.statistics.counts[0] < problem.data.unit_weight / 2
         ).tolist():
-            notes.append(f"The fit has no use for components {empty}, which keep their prior.")
+            notes.append(f"The fit has no use for components {empty}.")
         if rivals := search.rivals():
             notes.append(
                 f"Other starts found a rival mode, whose {self.objective} is only "

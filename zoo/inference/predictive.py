@@ -52,6 +52,16 @@ class Predictive:
         draws = as_runs(posterior_draws(self.result))
         return take(draws, rng.permutation(count_runs(draws))[:most])
 
+    def quantile(self, level: float) -> Point:
+        """Of each parameter's posterior: in closed form where there is one, or else from draws."""
+        posterior = self.result.posterior
+        exact = {} if posterior is None else take(posterior.quantile(level), 0)
+        if exact and not any(np.isnan(values).any() for values in exact.values()):
+            return exact
+        draws = as_runs(posterior_draws(self.result))
+        found = map_arrays(lambda values: np.quantile(values, level, axis=0), draws)
+        return found | {name: np.where(np.isnan(x), found[name], x) for name, x in exact.items()}
+
     def __getstate__(self) -> dict[str, Any]:
         return {"structure": self.structure, "result": self.result}
 

@@ -76,6 +76,10 @@ class Result:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
+    @property
+    def has_posterior(self) -> bool:
+        return self.posterior is not None or self.draws is not None
+
     def __post_init__(self) -> None:
         for name in ("parameters", "trace", "draws", "sample_stats"):
             map_arrays(lambda array: array.setflags(write=False), getattr(self, name))

@@ -5,6 +5,7 @@ from zoo.models.bernoulli_mixture import BernoulliMixture
 from zoo.models.beta_bernoulli import BetaBernoulli
 from zoo.models.gaussian_discriminant import GaussianDiscriminant
 from zoo.models.gaussian_mixture import GaussianMixture
+from zoo.models.k_means import KMeans
 from zoo.models.latent_class import LatentClass
 from zoo.models.naive_bayes import NaiveBayes
 
@@ -15,6 +16,7 @@ MODELS: tuple[type[Model], ...] = (
     GaussianMixture,
     BernoulliMixture,
     LatentClass,
+    KMeans,
 )
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "BetaBernoulli",
     "GaussianDiscriminant",
     "GaussianMixture",
+    "KMeans",
     "LatentClass",
     "Model",
     "NaiveBayes",

@@ -10,13 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from zoo.compiled.arrays import Array, as_one_run, count_runs, take
+from zoo.compiled.arrays import Array, Point, as_one_run, count_runs, take
 from zoo.data import Data, read_count, read_table
 from zoo.data.repeats import collapse
 from zoo.families.base import Dims
 from zoo.inference import METHODS, FitWarning, Method, Problem, Result
 from zoo.inference.predictive import Predictive, replicate
 from zoo.inference.relabel import Reference, reordered
+from zoo.inference.sampling import draw_from
 from zoo.structures.base import Structure
 from zoo.structures.scoring import Scores
 
@@ -192,6 +193,32 @@ class Model(BaseEstimator, ABC):
         density = self.structure_.density(as_one_run(self.result_.parameters))
         return float(self.structure_.sweep_rows(data, density)[0][0])
 
+    # The posterior.
+
+    def intervals(self, probability: float = 0.89) -> dict[str, tuple[Array, Array]]:
+        """The lower and upper ends of each parameter's central posterior interval, by name."""
+        self._require_posterior()
+        if not 0 < probability < 1:
+            raise ValueError(f"probability must lie between 0 and 1, not {probability}.")
+        lower, upper = (self._predictive.quantile(0.5 + side * probability) for side in (-0.5, 0.5))
+        return {name: (lower[name], upper[name]) for name in lower}
+
+    def sample_posterior(self, count: int = 1000, random_state: Any = None) -> Point:
+        """Draws of each parameter, by name. A sampler's come from those that it kept."""
+        self._require_posterior()
+        return self._draws(read_count("count", count), self._generator(random_state))
+
+    def _require_posterior(self) -> None:
+        self._require_fitted()
+        if not self.result_.has_posterior:
+            raise ValueError(f"A fit by {self.result_.method!r} is a point, with no posterior.")
+
+    def _draws(self, count: int, rng: np.random.Generator) -> Point:
+        if self.result_.posterior is not None:
+            return draw_from(self.result_.posterior, count, rng)
+        draws = self._predictive.draws(count, rng)
+        return take(draws, np.arange(count) % count_runs(draws))
+
     # New rows.
 
     def replicate(self, count: int, n_rows: int | None = None, random_state: Any = None) -> Array:
@@ -201,8 +228,7 @@ class Model(BaseEstimator, ABC):
         its number, and a regression gives only its response.
         """
         rng = self._generator(random_state)
-        draws = self._predictive.draws(read_count("count", count), rng)
-        point = take(draws, np.arange(count) % count_runs(draws))
+        point = self._draws(read_count("count", count), rng)
         n_rows = len(self._data) if n_rows is None else read_count("n_rows", n_rows)
         like = self._data if n_rows >= len(self._data) else self._data.thin(n_rows)
         return replicate(self.structure_, point, like, n_rows, rng)[self.structure_.response][1]

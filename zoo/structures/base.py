@@ -52,9 +52,9 @@ class Structure(ABC):
     def no_tally(self, data: Data) -> Any:
         """The statistics of no rows, as one run."""
 
-    @abstractmethod
     def observe(self, data: Data) -> Any:
         """The statistics of rows with nothing `unseen`, as one run."""
+        raise TypeError(f"{type(self).__name__} has no statistics that stand for its rows.")
 
     def summarise(self, data: Data) -> Data:
         """The rows, with their statistics if those can stand for them in every sweep."""
@@ -89,9 +89,9 @@ class Structure(ABC):
     ) -> tuple[Array, Any]:
         """`sweep`, of the table's own rows."""
 
-    @abstractmethod
     def total(self, density: Any, tally: Any) -> Array:
         """Each run's log density of the rows and assignments that the tally summarises."""
+        raise TypeError(f"{type(self).__name__} has no statistics that stand for its rows.")
 
     @abstractmethod
     def score(self, data: Data, density: Any, **wanted: bool) -> Scores:
@@ -122,9 +122,9 @@ class Structure(ABC):
     @abstractmethod
     def density(self, point: Point) -> Any: ...
 
-    @abstractmethod
     def slopes(self, point: Point, density: Any, tally: Any) -> Point:
         """The gradient of the log-likelihood, from the statistics of a sweep at the point."""
+        raise TypeError(f"{type(self).__name__} has no gradient.")
 
     def gradient(self, data: Data, point: Point) -> tuple[Array, Point]:
         """Each run's log-likelihood and its gradient."""

@@ -52,6 +52,9 @@ class MixturePrior(NamedTuple):
     def average(self) -> Point:
         return {"weights": self.weights.average(), **self.components.average()}
 
+    def quantile(self, level: float) -> Point:
+        return {"weights": self.weights.quantile(level), **self.components.quantile(level)}
+
     def draw(self, rng: np.random.Generator) -> Point:
         return {"weights": self.weights.draw(rng), **self.components.draw(rng)}
 

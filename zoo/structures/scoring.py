@@ -7,10 +7,10 @@ import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inner, kernel
-from zoo.compiled.lanes import BLOCK, LANES, exp, load, maximum, new_buffer, splat, store
+from zoo.compiled.lanes import BLOCK, LANES, exp, load, maximum, new_buffer, splat, store, where
 from zoo.compiled.threads import over_rows
 from zoo.data import Data
-from zoo.families.base import Family
+from zoo.families.base import Sweepable
 from zoo.structures.sweep import (
     JointDensity,
     fill_joint,
@@ -32,7 +32,7 @@ class Scores(NamedTuple):
 
 
 def score_rows(
-    family: Family,
+    family: Sweepable,
     data: Data,
     density: JointDensity,
     *,
@@ -40,10 +40,12 @@ def score_rows(
     labels: bool = False,
     probabilities: bool = False,
     joint: bool = False,
+    hard: bool = False,
 ) -> Scores:
     """Score the rows, jointly with any labels. Only `log_density` is given unasked.
 
     With `pooled`, the runs are draws, and the one answer is that of their average density.
+    With `hard`, a row's score is that of its best component alone.
     """
     rows, (n_runs, n_components) = family.rows(data), density.log_weights.shape
     n_answers = 1 if pooled else n_runs
@@ -53,30 +55,46 @@ def score_rows(
         np.empty((n_answers * probabilities, len(data), n_components)),
         np.empty((n_answers * joint, len(data), n_components)),
     )
-    task = functools.partial(_score, rows, known_labels(data), density, scores)
+    task = functools.partial(_score, rows, known_labels(data), density, scores, hard)
     over_rows(task, lambda *_: None, len(data), density.log_weights.size * row_cost(family, data))
     return scores
 
 
 @kernel
 def _score(
-    rows: Any, known: Array, density: JointDensity, scores: Scores, start: int, stop: int
+    rows: Any,
+    known: Array,
+    density: JointDensity,
+    scores: Scores,
+    hard: bool,
+    start: int,
+    stop: int,
 ) -> None:
     n_runs, n_components = density.log_weights.shape
     pool = n_runs // len(scores.log_density)
     block, chosen = rows.new_block(n_components), np.empty(BLOCK, dtype=np.intp)
     joint, masses = new_buffer(n_components, BLOCK), new_buffer(n_components, BLOCK)
-    tops, logs = new_buffer(1, BLOCK), new_buffer(n_components, BLOCK)
+    tops, logs = new_buffer(2, BLOCK), new_buffer(n_components, BLOCK)
     for first in range(start, stop, BLOCK):
         n = gather_range(rows, block, chosen, first, stop)
         for run in range(n_runs):
             fill_joint(joint, density, run, block, n, known[first:])
+            if hard:
+                _keep_best(tops, joint, n)
+                _write(scores, run, first, n, joint, tops, joint)
+                continue
             _add_masses(masses, tops, joint, n, run % pool == 0)
             if len(scores.joint):
                 _add_logs(logs, joint, n, run % pool)
             if (run + 1) % pool == 0:
                 _normalise(masses, tops, n, pool)
                 _write(scores, run // pool, first, n, masses, tops, logs)
+
+
+@inner
+def _keep_best(tops: Array, joint: Array, n: int) -> None:
+    for at in range(0, n, LANES):
+        store(tops, 0, at, largest(joint, at))
 
 
 @inner
@@ -131,8 +149,11 @@ def _write(
             for component in range(len(values)):
                 out[answer, first + slot, component] = values[component, slot]
     if len(scores.labels):
-        for slot in range(n):
-            best = 0
+        for at in range(0, n, LANES):
+            top, best = load(masses, 0, at), splat(0.0)
             for component in range(1, len(masses)):
-                best = component if masses[component, slot] > masses[best, slot] else best
-            scores.labels[answer, first + slot] = best
+                mass = load(masses, component, at)
+                top, best = maximum(top, mass), where(top < mass, component, best)
+            store(tops, 1, at, best)
+        for slot in range(n):
+            scores.labels[answer, first + slot] = tops[1, slot]

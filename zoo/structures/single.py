@@ -43,6 +43,9 @@ class SinglePrior(NamedTuple):
     def average(self) -> Point:
         return _alone(self.components.average())
 
+    def quantile(self, level: float) -> Point:
+        return _alone(self.components.quantile(level))
+
     def draw(self, rng: np.random.Generator) -> Point:
         return _alone(self.components.draw(rng))
 

@@ -7,13 +7,12 @@ from scipy.optimize import linear_sum_assignment
 
 from zoo.compiled.arrays import Array
 from zoo.data import Data
-from zoo.families.gaussian import Gaussian
-from zoo.families.gaussian.kernels import GaussianDensity
+from zoo.families.centres import Centres, Distances
 from zoo.structures.scoring import Scores, score_rows
 from zoo.structures.sweep import Assignment, JointDensity, sweep
 
+CENTRES = Centres()
 _LLOYD_STEPS = 4
-_ROUND = Gaussian("spherical")
 
 
 def propose_labels(
@@ -47,17 +46,18 @@ def _k_means(data: Data, n_components: int, count: int, rng: np.random.Generator
     trials = 2 + int(np.log(n_components))
     centres = seed_centres(data, n_components, count, rng, trials)
     for _ in range(_LLOYD_STEPS):
-        tally = sweep(_ROUND, data, _around(centres), Assignment.NEAREST)[1]
+        tally = sweep(CENTRES, data, around(centres, data), Assignment.NEAREST)[1]
         centres = tally.components.means
-    return _nearest(data, centres)
+    return nearest(data, centres).labels
 
 
 def _far_apart_rows(data: Data, n_components: int, count: int, rng: np.random.Generator) -> Array:
-    return _nearest(data, seed_centres(data, n_components, count, rng, trials=1))
+    return nearest(data, seed_centres(data, n_components, count, rng, trials=1)).labels
 
 
 def _random_rows(data: Data, n_components: int, count: int, rng: np.random.Generator) -> Array:
-    return _nearest(data, data.values[_choose(data.row_weights, rng.random((count, n_components)))])
+    rows = _choose(data.row_weights, rng.random((count, n_components)))
+    return nearest(data, data.values[rows]).labels
 
 
 def _neighbourhoods(data: Data, n_components: int, count: int, rng: np.random.Generator) -> Array:
@@ -123,19 +123,35 @@ def seed_centres(
     points, weights, runs = data.values, data.row_weights, np.arange(count)
     centres = np.empty((count, n_components, data.n_columns))
     centres[:, 0] = points[_choose(weights, rng.random(count))]
-    nearest = _squared_distances(points, centres[:, 0])
+    least = _squared_distances(points, centres[:, 0])
     for component in range(1, n_components):
-        candidates = points[_choose(nearest * weights, rng.random((count, trials)))]
-        distances = np.minimum(nearest[:, None], _squared_distances(points, candidates))
+        candidates = points[_choose(least * weights, rng.random((count, trials)))]
+        distances = np.minimum(least[:, None], _squared_distances(points, candidates))
         best = (distances @ weights).argmin(axis=1)
-        centres[:, component], nearest = candidates[runs, best], distances[runs, best]
+        centres[:, component], least = candidates[runs, best], distances[runs, best]
     return centres
+
+
+def swap_centres(data: Data, centres: Array, count: int, rng: np.random.Generator) -> Array:
+    """Copies of the centres, each with one that is little needed moved to a row that is far off."""
+    scores, weights = nearest(data, centres[None], joint=True), data.row_weights
+    second, first = np.partition(scores.joint[0], -2, axis=1)[:, -2:].T
+    spare = np.bincount(scores.labels[0], weights * (first - second), len(centres)).argsort()
+    moved = spare[[_favour_first(mark, len(centres)) for mark in rng.random(count)]]
+    copies = np.tile(centres, (count, 1, 1))
+    copies[np.arange(count), moved] = data.values[_choose(-first * weights, rng.random(count))]
+    return copies
 
 
 def _choose(masses: Array, uniforms: Array) -> Array:
     """Rows drawn in proportion to their masses, which are shared or one set for each run."""
-    bounds = masses.cumsum(axis=-1)[..., None, :]
-    return (bounds < uniforms[..., None] * bounds[..., -1:]).sum(axis=-1).reshape(uniforms.shape)
+    bounds = masses.cumsum(axis=-1)
+    if bounds.ndim == 1:
+        return np.searchsorted(bounds, uniforms * bounds[-1])
+    rows = [
+        np.searchsorted(own, marks * own[-1]) for own, marks in zip(bounds, uniforms, strict=True)
+    ]
+    return np.array(rows, dtype=np.intp).reshape(uniforms.shape)
 
 
 def _squared_distances(points: Array, centres: Array) -> Array:
@@ -143,10 +159,11 @@ def _squared_distances(points: Array, centres: Array) -> Array:
     return np.maximum(lengths - 2 * centres @ points.T, 0)
 
 
-def _around(centres: Array) -> JointDensity:
-    zeros, unit = np.zeros(centres.shape[:2]), np.ones((len(centres), 1, 1, 1, 1))
-    return JointDensity(zeros, GaussianDensity(centres, unit, np.zeros(centres.shape)))
+def around(centres: Array, data: Data) -> JointDensity:
+    distances = Distances(np.require(centres, np.float64, "CW"), data.incomplete)
+    return JointDensity(np.zeros(centres.shape[:2]), distances)
 
 
-def _nearest(data: Data, centres: Array) -> Array:
-    return score_rows(_ROUND, data, _around(centres), labels=True).labels
+def nearest(data: Data, centres: Array, joint: bool = False) -> Scores:
+    """Each row's nearest centre, and minus its squared distance."""
+    return score_rows(CENTRES, data, around(centres, data), labels=True, joint=joint, hard=True)

@@ -30,7 +30,7 @@ from zoo.compiled.noise import binomial, substream, uniform
 from zoo.compiled.threads import over_rows
 from zoo.data import Data
 from zoo.data.rows import choose_range
-from zoo.families.base import Family
+from zoo.families.base import Sweepable
 from zoo.families.dirichlet import held_positive
 
 _ASSIGNMENT_COST = 60  # An exponential and its bookkeeping, in multiply-adds.
@@ -61,7 +61,7 @@ class Tally(NamedTuple):
     components: Any  # A family's Statistics
 
     @classmethod
-    def empty(cls, family: Family, shape: tuple[int, int], data: Data) -> "Tally":
+    def empty(cls, family: Sweepable, shape: tuple[int, int], data: Data) -> "Tally":
         return cls(np.zeros(shape), family.no_statistics(shape, data))
 
     def reordered(self, order: Array) -> "Tally":
@@ -78,7 +78,7 @@ class Tally(NamedTuple):
         return Tally(counts, self.components.held_within(valid.components))
 
 
-def row_cost(family: Family, data: Data) -> float:
+def row_cost(family: Sweepable, data: Data) -> float:
     """Roughly the multiply-adds for one row, run and component."""
     return family.cost(data) + _ASSIGNMENT_COST
 
@@ -88,7 +88,7 @@ def known_labels(data: Data) -> Array:
 
 
 def sweep(
-    family: Family,
+    family: Sweepable,
     data: Data,
     density: JointDensity,
     assignment: Assignment = Assignment.SOFT,
@@ -112,7 +112,7 @@ def _merge(a: tuple[Array, Tally], b: tuple[Array, Tally]) -> tuple[Array, Tally
     return a[0] + b[0], a[1].merge(b[1])
 
 
-def tally_labels(family: Family, data: Data, labels: Array, n_components: int) -> Tally:
+def tally_labels(family: Sweepable, data: Data, labels: Array, n_components: int) -> Tally:
     """The statistics of rows whose components are given, by `labels[run, row]`; -1 is none."""
     rows, weights, shape = family.rows(data), _weights(data), (len(labels), n_components)
     labels = np.ascontiguousarray(labels, np.intp)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaln, digamma, gammaln
+from scipy.special import betaln, digamma, gammainccinv, gammaln, stdtrit
 
 from zoo.compiled.arrays import Array, Branch, Point, sum_per_run
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
@@ -62,6 +62,15 @@ class NormalInverseWishart(Branch):
         """Where too few degrees of freedom leave no mean covariance, E[precision]^-1 stands in."""
         excess = self._degrees - self._blocks.shape[-1] - 1
         return self._point(self.mean, self._blocks / np.where(excess > 0, excess, self._degrees))
+
+    def quantile(self, level: float) -> Point:
+        """A mean's marginal is Student's t, and a variance's is inverse gamma."""
+        blocks, p = self._blocks, self._blocks.shape[-1]
+        degrees, sums = self.degrees_of_freedom - p + 1, blocks.diagonal(axis1=-2, axis2=-1)
+        widths = np.sqrt(sums.reshape(*sums.shape[:2], -1) / (degrees * self.mean_precision))
+        variances = blocks / (2 * gammainccinv(degrees / 2, level)[..., None, None])
+        means = self.mean + widths * stdtrit(degrees, level)
+        return self._point(means, np.where(np.eye(p), variances, np.nan))
 
     def draw(self, rng: np.random.Generator) -> Point:
         blocks = self._blocks
