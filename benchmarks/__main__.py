@@ -3,10 +3,10 @@
 import sys
 import warnings
 
-from benchmarks import gaussian_mixture
+from benchmarks import gaussian_mixture, latent, observed
 from benchmarks.harness import BENCHMARKS, HEADER
 
-__all__ = ["gaussian_mixture"]
+__all__ = ["gaussian_mixture", "latent", "observed"]
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if unknown := [name for name in names if name not in BENCHMARKS]:

@@ -28,6 +28,7 @@ def read_table(
     vector_is_column: bool = True,
     like: Schema | None = None,
     grow: bool = False,
+    reader: str = "the model",
     **options: bool,
 ) -> Data:
     """Check an array, a list of rows, a data frame or a sparse matrix.
@@ -45,7 +46,7 @@ def read_table(
         schema = by_column.with_kinds(schema, table, features, levels or {})
     elif len(names) != len(like.columns):
         raise ValueError(
-            f"X has {len(names)} features, but the model is expecting {len(like.columns)} "
+            f"X has {len(names)} features, but {reader} is expecting {len(like.columns)} "
             "features as input. Reshape your data to one row an observation."
         )
     else:

@@ -164,6 +164,10 @@ class Family(ABC):
         """The `Health` of each component's estimate."""
         return Health.SOUND
 
+    def explain(self, statistics: Any, component: int, data: Data) -> str:
+        """What is plainly amiss with a component of the first run, as a phrase, if anything."""
+        return ""
+
     @abstractmethod
     def gradient(self, point: Point, density: Any, statistics: Any) -> Point:
         """The gradient of the log-likelihood, by Fisher's identity, from its statistics."""

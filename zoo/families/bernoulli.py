@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 
 from zoo.compiled.arrays import Array, Point
 from zoo.compiled.jit import method
@@ -14,6 +15,7 @@ from zoo.families.base import Dims, Rows
 from zoo.families.counts import Counts, Discrete, DiscretePrior, LinearDensity, by_feature, narrowed
 from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
 
+_CELLS_AT_ONCE = 1 << 20
 _PAIRS = Simplexes(axis=-2)
 
 
@@ -131,8 +133,17 @@ class Bernoulli(Discrete):
     def sample(
         self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, like: Data
     ) -> Array:
-        probabilities = point[self.variable][runs, labels]
-        return (rng.random(probabilities.shape) < probabilities).astype(np.float64)
+        def draw(rows: slice) -> Array:
+            probabilities = point[self.variable][runs[rows], labels[rows]]
+            return rng.random(probabilities.shape) < probabilities
+
+        if not like.is_sparse:
+            return draw(slice(None)).astype(np.float64)
+        step = _CELLS_AT_ONCE // like.n_columns + 1
+        parts = [
+            scipy.sparse.csr_array(draw(slice(at, at + step))) for at in range(0, len(runs), step)
+        ]
+        return scipy.sparse.vstack(parts, dtype=np.float64)
 
     def impute(self, point: Point, shares: Array, data: Data) -> tuple[Array, Array]:
         ones = (shares @ point[self.variable]).sum(axis=0)

@@ -194,6 +194,9 @@ class Product(Family):
             *[family.health(own, unit_weight) for family, own in self._each(statistics)]
         )
 
+    def explain(self, statistics: StatisticsPair, component: int, data: Data) -> str:
+        return "".join(f.explain(own, component, x) for f, own, x in self._each(statistics, data))
+
     def gradient(self, point: Point, density: DensityPair, statistics: StatisticsPair) -> Point:
         left, right = (
             family.gradient(point, *own) for family, *own in self._each(density, statistics)

@@ -47,7 +47,7 @@ class Predictive:
     def draws(self, most: int, rng: np.random.Generator) -> Point:
         """Up to `most` runs from the posterior, in no order; or the one estimate."""
         if self.result.posterior is not None:
-            count = min(most, _MOST_NUMBERS // (4 * _size(self.result)) + 1)
+            count = min(most, _MOST_NUMBERS // (32 * _size(self.result)) + 1)
             return draw_from(self.result.posterior, count, rng)
         draws = as_runs(posterior_draws(self.result))
         return take(draws, rng.permutation(count_runs(draws))[:most])

@@ -53,7 +53,7 @@ class Model(BaseEstimator, ABC):
 
     def read(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Data:
         """The user's table, checked. The options are those of `read_table`."""
-        return read_table(X, sample_weight, **options)
+        return read_table(X, sample_weight, reader=type(self).__name__, **options)
 
     # Methods.
 

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from zoo.compiled.arrays import Array, as_one_run
-from zoo.data import Data
-from zoo.data.labels import with_labels
+from zoo.data import Data, read_weights
+from zoo.data.labels import read_vector, with_labels
 from zoo.families.base import Family
-from zoo.inference.conditional import require_possible
 from zoo.models.table import TableModel
 from zoo.structures.mixture import Mixture
 
@@ -61,20 +61,28 @@ class Classifier(ClassifierMixin, TableModel):
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable class."""
-        scores = self._score(self._read(X), labels=True)
-        require_possible(scores.log_density[0])
-        return self.classes_[scores.labels[0]]
+        labels = self._classify(X, labels=True).labels[0]
+        return self.classes_[labels]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of the labelled rows that `predict` gets right."""
+        predicted = self._classify(X, labels=True).labels[0]
+        codes, labels = pd.factorize(read_vector(y, len(predicted)))
+        numbers = {label: code for code, label in enumerate(self.classes_.tolist())}
+        truth = np.array([*[numbers.get(label, -1) for label in labels.tolist()], -1])[codes]
+        weights = read_weights(sample_weight, len(codes))
+        weights = (codes >= 0) * (1 if weights is None else weights)
+        if not weights.any():
+            raise ValueError("y has no labels to score against.")
+        return float(np.average(predicted == truth, weights=weights))
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability of each of `classes_`. Missing cells are integrated out."""
-        scores = self._score(self._read(X), probabilities=True)
-        require_possible(scores.log_density[0])
-        return scores.probabilities[0]
+        return self._classify(X, probabilities=True).probabilities[0]
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`, right even where that rounds to 0."""
-        scores = self._score(self._read(X), joint=True)
-        require_possible(scores.log_density[0])
+        scores = self._classify(X, joint=True)
         return scores.joint[0] - scores.log_density[0, :, None]
 
     def predict_joint_log_proba(self, X: Any) -> Array:

@@ -1,6 +1,7 @@
 """Gaussian discriminant analysis."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from zoo.compiled.linalg import whiten
 from zoo.data import Data
 from zoo.families.dirichlet import Dirichlet
 from zoo.families.gaussian import Gaussian
-from zoo.inference import Method
+from zoo.inference import Exact, Method
 from zoo.models.classifier import Classifier
 from zoo.models.gaussian import GaussianComponents
 from zoo.structures.mixture import Mixture, MixturePrior
@@ -104,6 +105,22 @@ class GaussianDiscriminant(GaussianComponents, Classifier):
                 "x", family, weights=weights, means=means, covariances=covariances, observed=data
             )
         return model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.method in ("exact", Exact()) and self.covariance_type in ("full", "tied"):
+            # fit refuses missing cells and predict takes them, which allow_nan cannot say alone.
+            tags.input_tags.allow_nan, tags.no_validation = False, True
+        return tags
+
+    def _telling(self, data: Data) -> Data:
+        """A column that never varied would favour the largest class, whose variance is least."""
+        summary = self._data.summary
+        if summary is None or self.structure_.family.covariance_type != "full":
+            return data
+        if not (constant := summary.statistics.components.constant_columns()).any():
+            return data
+        return replace(data, matrix=np.where(constant, np.nan, data.matrix), incomplete=True)
 
     @property
     def priors_(self) -> Array:

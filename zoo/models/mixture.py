@@ -9,7 +9,6 @@ from zoo.compiled.arrays import Array
 from zoo.data import Data, read_count
 from zoo.families.base import Family
 from zoo.families.dirichlet import Dirichlet
-from zoo.inference.conditional import require_possible
 from zoo.models.table import TableModel
 from zoo.structures.mixture import Mixture
 
@@ -35,15 +34,11 @@ class MixtureModel(DensityMixin, TableModel):
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability of each component, of shape (n_rows, n_components)."""
-        scores = self._score(self._read(X), probabilities=True)
-        require_possible(scores.log_density[0])
-        return scores.probabilities[0]
+        return self._classify(X, probabilities=True).probabilities[0]
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable component."""
-        scores = self._score(self._read(X), labels=True)
-        require_possible(scores.log_density[0])
-        return scores.labels[0]
+        return self._classify(X, labels=True).labels[0]
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `predict` the same rows."""

@@ -13,6 +13,7 @@ from zoo.data import Data, read_count
 from zoo.inference import Method, conditional, stream
 from zoo.inference.optimiser import Optimiser
 from zoo.models.base import Model, random_generator
+from zoo.structures.scoring import Scores
 
 _DRAWS_TO_CONDITION_ON = 256
 _DRAWS_TO_SAMPLE_FROM = 4000
@@ -59,6 +60,15 @@ class TableModel(Model):
 
     def _remember(self, data: Data) -> stream.Memory:
         return stream.remember(self.structure_, data, self.result_, self._generator(None))
+
+    def _classify(self, X: Any, **wanted: bool) -> Scores:
+        scores = self._score(self._telling(self._read(X)), **wanted)
+        conditional.require_possible(scores.log_density[0])
+        return scores
+
+    def _telling(self, data: Data) -> Data:
+        """The cells that can tell components apart."""
+        return data
 
     def impute(self, X: Any, y: Any = None, *, return_std: bool = False) -> Any:
         """X with each missing cell filled in, given the rest of its row and any label in y.

@@ -25,11 +25,30 @@ def group_statistics(mixture: Mixture, data: Data) -> Any:
         if data.fully_labelled or counts.min() >= _ENOUGH_FOR_A_CLASS:
             return mixture.observe(replace(data, weights=known).thin(size)).components
     pilot, columns = data.thin(size), tuple(data.schema.kinds["gaussian"])
+    pilot = _with_rare_values(pilot, data, columns)
     whole = np.flatnonzero(~np.isnan(pilot.select(columns).values).any(axis=1))
     if 10 * n_groups <= len(whole) < len(pilot):  # A row that was filled in could join any group.
         pilot = pilot.take(whole, pilot.row_weights[whole])
     labels = split_rows(pilot.select(columns), n_groups)
     return mixture.tally(pilot, labels[None]).scaled(1 / pilot.unit_weight).components
+
+
+def _with_rare_values(pilot: Data, data: Data, columns: tuple[int, ...]) -> Data:
+    """A column must not pass for constant because the pilot missed its few other values."""
+    values = pilot.select(columns).values
+    flat = np.array(columns)[~(np.fmax.reduce(values) > np.fmin.reduce(values))]
+    if len(pilot) == data.n_counted or not len(flat):
+        return pilot
+    ends = [
+        np.nan_to_num(side * data.matrix[:, at], nan=-np.inf).argmax()
+        for at in flat
+        for side in (-1, 1)
+    ]
+    rare = data.take(np.unique(ends), None)
+    weights = np.concatenate([pilot.row_weights, np.full(len(rare), data.unit_weight)])
+    return replace(
+        pilot, matrix=np.vstack([pilot.matrix, rare.matrix]), weights=weights, labels=None
+    )
 
 
 def split_rows(data: Data, n_groups: int) -> Array:

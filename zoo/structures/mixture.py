@@ -170,11 +170,12 @@ class Mixture(Structure):
 
     def describe(self, data: Data, tally: Tally, component: int) -> str:
         rows = f"{tally.counts[0, component]:.3g} rows"
+        flaw = self.family.explain(tally.components, component, data)
         if data.schema.classes is not None:
-            return f"class {data.schema.classes.tolist()[component]!r} ({rows})"
+            return f"class {data.schema.classes.tolist()[component]!r} ({rows}{flaw})"
         name, values = next(iter(self.family.estimate(tally.components).items()))
         where = np.array2string(values[0, component], precision=4, threshold=6, separator=", ")
-        return f"component {component} ({rows}, {name} {where})"
+        return f"component {component} ({rows}, {name} {where}{flaw})"
 
     def density(self, point: Point) -> JointDensity:
         log_weights = xlogy(1.0, point["weights"], order="C")  # np.log would warn of a zero.

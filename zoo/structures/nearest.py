@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.compiled.arrays import Array, Point
 from zoo.data import Data
-from zoo.families.base import Dims
+from zoo.families.base import Dims, Health
 from zoo.structures.base import Structure
 from zoo.structures.scoring import Scores
 from zoo.structures.starts import CENTRES, around, nearest, seed_centres, swap_centres
@@ -97,7 +97,7 @@ class Nearest(Structure):
         return _Certain(self.estimate(data, tally))
 
     def health(self, data: Data, tally: Tally) -> Array:
-        return np.zeros(tally.counts.shape, dtype=np.intp)
+        return np.where(tally.counts == 0, Health.STARVED, Health.SOUND)
 
     def describe(self, data: Data, tally: Tally, component: int) -> str:
         return f"cluster {component}"

@@ -15,6 +15,10 @@ from zoo.families.gaussian.kernels import Moments
 from zoo.families.gaussian.prior import NormalInverseWishart
 
 
+_PINNED = 1e4
+"""Prior rows for each real one."""
+
+
 def resolve_prior(
     family: Gaussian,
     groups: Moments,
@@ -35,6 +39,7 @@ def resolve_prior(
     variances = typical.diagonal(axis1=1, axis2=2).ravel()
     typical = typical[0] if family.correlated else variances
 
+    defaults = all(x is None for x in (mean, mean_precision, degrees_of_freedom, scale))
     mean = centre if mean is None else read_hyperparameter("mean_prior", mean, (n_columns,))
     if mean_precision is None:
         # Every group lies within one prior standard deviation of the prior's centre.
@@ -44,6 +49,16 @@ def resolve_prior(
         degrees_of_freedom = p + 2
     degrees = read_hyperparameter("degrees_of_freedom_prior", degrees_of_freedom, (), above=p - 1)
     shape = (n_columns,) * sum(dim != "component" for dim in family.dims["covariances"])
+    if (
+        defaults
+        and family.covariance_type == "diag"
+        and (pinned := groups.constant_columns()).any()
+    ):
+        # Left free, a constant column's variance would be least in the largest component, and
+        # draw every row to it. Pinned, it is the same in all.
+        precision, degrees = (
+            np.where(pinned, _PINNED * (1 + sizes.sum(0)), x) for x in (precision, degrees)
+        )
     if scale is None:
         # The prior's expected precision is then that of a typical group.
         scale = degrees * (typical if shape else variances.mean())

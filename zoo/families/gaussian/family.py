@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point
+from zoo.compiled.arrays import Array, Point, map_arrays
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
 from zoo.data import Data
 from zoo.data.rows import Cells
@@ -191,6 +191,14 @@ class Gaussian(Family):
         if few.any():
             starved |= few & self._is_sliver(statistics, invert_lower(factors))
         return np.where(collapsed, Health.COLLAPSED, np.where(starved, Health.STARVED, 0))
+
+    def explain(self, statistics: Moments, component: int, data: Data) -> str:
+        own = map_arrays(lambda array: array[:, component, None], statistics)
+        if own.counts.max() < 2 or not (constant := own.constant_columns()).any():
+            return ""
+        at = int(constant.argmax())
+        state = "constant" if own.counts[0, 0, at % own.counts.shape[2]] else "always missing"
+        return f", where column {data.columns[at]!r} is {state}"
 
     def _is_sliver(self, statistics: Moments, whiteners: Array) -> Array:
         """Whether a component is, in some direction, far thinner than the data and its fellows.

@@ -116,6 +116,13 @@ class Moments(NamedTuple):
         columns = vectors.reshape(*vectors.shape[:2], -1, self.scatter.shape[-1], 1)
         return multiples[..., None, None] * (columns * columns.mT)
 
+    def constant_columns(self) -> Array:
+        """Which columns have one value, to rounding, in all of the first run's components."""
+        counts, means = self.counts[0], self.means[0]
+        sums = self.scatter[0].diagonal(axis1=2, axis2=3).reshape(means.shape)
+        shifts = means - means[counts.argmax(axis=0), np.arange(means.shape[1])]
+        return (sums + counts * shifts**2 <= counts * (1e-14 * means) ** 2).all(axis=0)
+
     def about(self, centres: Array) -> Array:
         """The sums of outer products about other centres than the means."""
         return self.scatter + self.outer(self.means - centres, self.counts)

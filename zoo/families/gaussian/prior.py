@@ -90,7 +90,7 @@ class NormalInverseWishart(Branch):
         means = point["means"]
         whiteners, log_determinants = whiten(self.family.to_blocks(point["covariances"]))
         of_blocks = self._power(means) * log_determinants - self._log_normaliser
-        constant = means[0].size * (np.log(self.mean_precision) - LOG_2PI) / 2
+        constant = means[0].size * (np.log(self.mean_precision).mean() - LOG_2PI) / 2
         return sum_per_run(of_blocks) - self._misfit(means, whiteners) / 2 + constant
 
     def kl(self, prior: "NormalInverseWishart") -> Array:
@@ -130,7 +130,9 @@ class NormalInverseWishart(Branch):
     def _misfit(self, means: Array, whiteners: Array) -> Array:
         """Minus twice the exponent of a prior's density, at these means and precisions."""
         shift = (means - self.mean).reshape(*means.shape[:2], -1, whiteners.shape[-1], 1)
-        spread = self._blocks + self.family.pool(self.mean_precision * shift * shift.mT)
+        spread = self._blocks + self.family.pool(
+            self.mean_precision[..., None, None] * shift * shift.mT
+        )
         return sum_per_run((whiteners @ spread) * whiteners)
 
     @cached_property
