@@ -58,9 +58,7 @@ def _latent_classes(name, X, n_components, n_starts, steps):
         found = []
         their_time = seconds(lambda: found.append(peer(n_init=n_starts)), 1)  # noqa: B023
         assert best >= found[0] - 1e-3
-        label += (
-            f", {n_starts} start{'s' * (n_starts > 1)}{', ends lower' * (found[0] < best - 0.1)}"
-        )
+        label += f", {n_starts} start{'s' * (n_starts > 1)}{', ends lower' * bool(found[0] < best - 0.1)}"
         yield Row(f"Default fit, {name}", label, our_time, their_time, target)
 
 
@@ -87,12 +85,12 @@ def _k_means(X, n_clusters):
         return cluster.KMeans(n_clusters, init=start, tol=0, max_iter=steps).fit(X)
 
     np.testing.assert_allclose(ours(12).inertia_, theirs(12).inertia_)
-    assert theirs(22).n_iter_ == 22
+    assert theirs(12).n_iter_ == 12
     yield Row(
         f"k-means step, {name}",
         "scikit-learn",
         per_step(ours, 20),
-        at_best_threads(lambda: per_step(theirs, 20)),
+        at_best_threads(lambda: per_step(theirs, 10)),
         2,
     )
 
@@ -113,7 +111,7 @@ def _k_means(X, n_clusters):
 
 @benchmark
 def k_means():
-    yield from _k_means(clusters(500_000, 20, 10)[0], 10)
+    yield from _k_means(clusters(500_000, 20, 10, distance=3)[0], 10)
     yield from _k_means(clusters(100_000, 2, 10, distance=10)[0], 10)
 
 

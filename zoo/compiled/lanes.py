@@ -34,19 +34,19 @@ class _LanesType(types.Type):
         super().__init__("Lanes")
 
 
-_lanes = _LanesType()
+LANES_TYPE = _LanesType()
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
+    if kind == LANES_TYPE:
         return value
     scalar = context.cast(builder, value, kind, types.float64)
     first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _operation(emit: Callable[..., Any], result: Any = _lanes) -> Any:
+def _operation(emit: Callable[..., Any], result: Any = LANES_TYPE) -> Any:
     """An operation whose arguments are lanes, or numbers that fill every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -73,7 +73,7 @@ def _define_operator(symbol: Any, emit: Callable[..., Any]) -> None:
 
     @overload(symbol, strict=False, jit_options={"forceinline": True})
     def resolve(*kinds: Any) -> Any:
-        return (lambda a, b: operation(a, b)) if _lanes in kinds else None
+        return (lambda a, b: operation(a, b)) if LANES_TYPE in kinds else None
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -136,7 +136,7 @@ def load(_: Any, buffer: Any, row: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8, typ=_FLOATS)
 
-    return _lanes(buffer, row, at), generate
+    return LANES_TYPE(buffer, row, at), generate
 
 
 @intrinsic

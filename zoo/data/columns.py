@@ -10,8 +10,8 @@ import scipy.sparse
 from pandas.api.types import infer_dtype
 
 from zoo.compiled.arrays import Array
-from zoo.data.rows import Survey
 from zoo.data.schema import Schema
+from zoo.data.survey import Survey
 
 _NUMBERS = "numbers"
 """The kind of a column that is Bernoulli if it proves to hold only 0 and 1, and else Gaussian."""

@@ -1,17 +1,16 @@
 """Discrete rows as kernels see them: each row a short list of (feature, count) entries.
 
-Sparse counts are already that. A categorical cell is one entry, for its level; so one pair of
-kernels serves every discrete family, at a cost that does not depend on the number of levels.
+Sparse counts are already that. A categorical cell is one entry, for its level, so its cost does
+not depend on the number of levels.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import allocating_method, kernel, method
-from zoo.compiled.lanes import BLOCK, LANES, new_buffer
+from zoo.compiled.lanes import BLOCK, LANES, load, new_buffer, splat, store
 from zoo.data.rows import Cells
 
 
@@ -22,7 +21,44 @@ class EntryBlock(NamedTuple):
     stops: Array
     features: Array
     counts: Array
-    values: Array  # (column, row): working space, with at least one row.
+    work: Array  # (component, row)
+
+    @method
+    def n_entries(self, slot: int) -> int:
+        return self.stops[slot] - self.starts[slot]
+
+    @method
+    def entry(self, slot: int, index: int) -> tuple[int, float]:
+        """A feature, and its count."""
+        at = np.uint64(self.starts[slot] + index)
+        return self.features[at], self.counts[at]
+
+    @method
+    def add_products(self, joint: Array, table: Array, run: int, n: int) -> None:
+        """joint[component, row] += the sum of count * table[run, feature * components + component].
+
+        The table is padded, so that a feature's components can be read as lanes.
+        """
+        n_components = len(joint)
+        for first in range(0, n_components, LANES):
+            for slot in range(n):
+                sums = splat(0.0)
+                for at in range(np.uint64(self.starts[slot]), np.uint64(self.stops[slot])):
+                    sums += (
+                        load(table, run, self.features[at] * n_components + first) * self.counts[at]
+                    )
+                store(self.work, 0, 0, sums)
+                for k in range(first, min(first + LANES, n_components)):
+                    joint[k, slot] += self.work[0, k - first]
+
+    @method
+    def add_sums(self, sums: Array, shares: Array, component: int, n: int) -> None:
+        """sums[feature] += the sum of count * shares[component, row]."""
+        for slot in range(n):
+            share = shares[component, slot]
+            if share != 0:
+                for at in range(np.uint64(self.starts[slot]), np.uint64(self.stops[slot])):
+                    sums[np.uint64(self.features[at])] += share * self.counts[at]
 
 
 class SparseRows(NamedTuple):
@@ -42,7 +78,9 @@ class SparseRows(NamedTuple):
     @allocating_method
     def new_block(self, n_components: int) -> EntryBlock:
         starts, stops = np.zeros(BLOCK, dtype=np.intp), np.zeros(BLOCK, dtype=np.intp)
-        return EntryBlock(starts, stops, self.features, self.counts, new_buffer(1, LANES))
+        return EntryBlock(
+            starts, stops, self.features, self.counts, new_buffer(n_components, BLOCK)
+        )
 
     @method
     def gather(self, block: EntryBlock, chosen: Array) -> None:
@@ -51,26 +89,18 @@ class SparseRows(NamedTuple):
             block.stops[slot] = self.bounds[chosen[slot] + 1]
 
 
-LEVELS, COUNTS, PRESENCE = range(3)
-
-
-class DenseEntries(NamedTuple):
-    """A dense table's cells as entries, by one of three readings.
-
-    LEVELS: 1 of feature `firsts[column] + cell`. COUNTS: `cell` of feature `column`. PRESENCE: as
-    COUNTS, and a missing cell is 1 of feature `n_columns + column`.
-    """
+class LevelEntries(NamedTuple):
+    """A dense table's cells as entries: 1 of feature `firsts[column] + cell`."""
 
     cells: Cells
-    reading: int
-    firsts: Array = np.empty(0, dtype=np.intp)
+    firsts: Array
 
     @allocating_method
     def new_block(self, n_components: int) -> EntryBlock:
         n_columns = len(self.cells.offsets)
         starts, stops = np.zeros(BLOCK, dtype=np.intp), np.zeros(BLOCK, dtype=np.intp)
         features, counts = np.empty(BLOCK * n_columns, np.int32), np.ones(BLOCK * n_columns)
-        return EntryBlock(starts, stops, features, counts, new_buffer(1, LANES))
+        return EntryBlock(starts, stops, features, counts, new_buffer(n_components, BLOCK))
 
     @method
     def gather(self, block: EntryBlock, chosen: Array) -> None:
@@ -82,15 +112,8 @@ class DenseEntries(NamedTuple):
             # Every cell is written, and kept or not by the step, since a branch would mispredict.
             for column in range(n_columns):
                 cell = flat[np.uint64(row + offsets[column])]
-                if self.reading == LEVELS:
-                    features[entry] = self.firsts[column] + int(cell if cell > 0 else 0)
-                    entry += np.uint64(cell == cell)
-                elif self.reading == COUNTS:
-                    features[entry], block.counts[entry] = column, cell
-                    entry += np.uint64(cell > 0)
-                else:
-                    features[entry] = column + n_columns * math.isnan(cell)
-                    entry += np.uint64(cell != 0)
+                features[entry] = self.firsts[column] + int(cell if cell > 0 else 0)
+                entry += np.uint64(cell == cell)
             block.stops[slot] = entry
 
 

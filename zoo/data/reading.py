@@ -11,8 +11,8 @@ import scipy.sparse
 from zoo.compiled.arrays import Array
 from zoo.data import columns as by_column
 from zoo.data.entries import SparseRows, is_tidy
-from zoo.data.rows import Survey, survey
 from zoo.data.schema import Schema
+from zoo.data.survey import Survey, survey
 from zoo.data.table import Data
 
 LARGEST_VALUE = 1e100

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.compiled.arrays import Array
-from zoo.compiled.jit import inner, kernel, method
-from zoo.compiled.lanes import BLOCK, LANES, load, maximum, new_buffer, store, where
-from zoo.compiled.threads import over_rows
+from zoo.compiled.jit import inlined, inner, method
+from zoo.compiled.lanes import BLOCK, LANES, store
+from zoo.compiled.tiles import TILE, read, transpose
 from zoo.data.table import Data
 
 
@@ -30,12 +30,41 @@ class Cells(NamedTuple):
 
     @method
     def copy_rows(self, values: Array, chosen: Array) -> None:
-        """values[column, slot] = the cell of row chosen[slot]."""
-        flat, row_step = self.flat, self.row_step
-        for column in range(len(self.offsets)):
+        """values[column, slot] = the cell of row chosen[slot]. Rows and columns ascend."""
+        flat, row_step, n, d = self.flat, self.row_step, len(chosen), len(self.offsets)
+        done = 0
+        if d >= TILE and self.offsets[d - 1] - self.offsets[0] == d - 1:
+            done = n - n % TILE
+            for at in range(0, done, TILE):
+                for step in range(0, d, TILE):
+                    column = min(step, d - TILE)
+                    starts = _starts(chosen[at:], row_step, self.offsets[column])
+                    transpose(flat, starts, values, column, at)
+        elif row_step == 1 and n >= LANES and chosen[n - 1] - chosen[0] == n - 1:
+            done = n - n % LANES
+            for column in range(d):
+                for at in range(0, done, LANES):
+                    store(values, column, at, read(flat, self.offsets[column] + chosen[0] + at))
+        for column in range(d if done < n else 0):
             offset = self.offsets[column]
-            for slot in range(len(chosen)):
+            for slot in range(np.uint64(done), np.uint64(n)):
                 values[column, slot] = flat[np.uint64(chosen[slot] * row_step + offset)]
+
+
+@inlined
+def _starts(rows: Array, step: int, offset: int) -> tuple[int, ...]:
+    a, b, c, d = rows[0] * step, rows[1] * step, rows[2] * step, rows[3] * step
+    e, f, g, h = rows[4] * step, rows[5] * step, rows[6] * step, rows[7] * step
+    return (
+        a + offset,
+        b + offset,
+        c + offset,
+        d + offset,
+        e + offset,
+        f + offset,
+        g + offset,
+        h + offset,
+    )
 
 
 @functools.lru_cache(maxsize=64)
@@ -50,46 +79,3 @@ def choose_range(chosen: Array, first: int, stop: int) -> int:
     for slot in range(n):
         chosen[slot] = first + slot
     return n
-
-
-class Survey(NamedTuple):
-    """What each column holds."""
-
-    largest: Array  # In absolute value.
-    missing: Array
-    negative: Array
-    not_binary: Array
-
-
-def survey(data: Data) -> Survey:
-    """One pass over a dense table."""
-    cells = Cells.of(data)
-    found = over_rows(
-        lambda start, stop: _survey(cells, start, stop), np.maximum, len(data), 10 * data.n_columns
-    )
-    largest, *flags = found[:, :LANES].reshape(4, data.n_columns, LANES).max(axis=2)
-    return Survey(largest, *[flag > 0 for flag in flags])
-
-
-@kernel
-def _survey(cells: Cells, start: int, stop: int) -> Array:
-    d = len(cells.offsets)
-    values, found = new_buffer(d, BLOCK), new_buffer(4 * d, LANES)
-    chosen = np.empty(BLOCK, dtype=np.intp)
-    for first in range(start, stop, BLOCK):
-        n = choose_range(chosen, first, stop)
-        cells.copy_rows(values, chosen[:n])
-        for i in range(d):
-            largest, missing = load(found, i, 0), load(found, d + i, 0)
-            negative, not_binary = load(found, 2 * d + i, 0), load(found, 3 * d + i, 0)
-            for at in range(0, n, LANES):
-                x = load(values, i, at)
-                largest = maximum(maximum(largest, x), 0.0 - x)
-                missing = where(x == x, missing, 1.0)
-                negative = where(x < 0.0, 1.0, negative)
-                not_binary = maximum(not_binary, where(x == 1.0, 0.0, x * x))
-            store(found, i, 0, largest)
-            store(found, d + i, 0, missing)
-            store(found, 2 * d + i, 0, negative)
-            store(found, 3 * d + i, 0, not_binary)
-    return found

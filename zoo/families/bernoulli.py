@@ -9,7 +9,8 @@ import scipy.sparse
 from zoo.compiled.arrays import Array, Point
 from zoo.compiled.jit import method
 from zoo.data import Data, read_hyperparameter
-from zoo.data.entries import PRESENCE, DenseEntries, EntryBlock, SparseRows
+from zoo.data.entries import SparseRows
+from zoo.data.features import DenseFeatures
 from zoo.data.rows import Cells
 from zoo.families.base import Dims, Rows
 from zoo.families.counts import Counts, Discrete, DiscretePrior, LinearDensity, by_feature, narrowed
@@ -50,7 +51,7 @@ class Presences(NamedTuple):
 
     @method
     def absorb(
-        self, run: int, first: int, last: int, block: EntryBlock, n: int, shares: Array, noise: int
+        self, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: int
     ) -> None:
         self.seen.absorb(run, first, last, block, n, shares, noise)
 
@@ -76,7 +77,7 @@ class Beta(DiscretePrior):
 
 @dataclass(frozen=True)
 class Bernoulli(Discrete):
-    """x[d] ~ Bernoulli(probabilities[k, d]). Only ones and missing cells are visited."""
+    """x[d] ~ Bernoulli(probabilities[k, d])."""
 
     variable = "probabilities"
     dims = {"probabilities": ("component", "feature")}  # noqa: RUF012
@@ -96,8 +97,10 @@ class Bernoulli(Discrete):
         return {self.variable: pm.Beta(self.variable, alpha, beta, dims=dims[self.variable])}
 
     def rows(self, data: Data) -> Rows:
-        return (
-            SparseRows.of(data.matrix) if data.is_sparse else DenseEntries(Cells.of(data), PRESENCE)
+        if data.is_sparse:
+            return SparseRows.of(data.matrix)
+        return DenseFeatures(
+            Cells.of(data), data.n_columns * (1 + data.incomplete), data.incomplete
         )
 
     def no_statistics(self, shape: tuple[int, int], data: Data) -> Presences:

@@ -10,11 +10,15 @@ import scipy.sparse
 
 from zoo.compiled.arrays import Array, Point
 from zoo.data import Data
-from zoo.data.entries import LEVELS, DenseEntries
+from zoo.data.entries import LevelEntries
+from zoo.data.features import DenseFeatures
 from zoo.data.rows import Cells
 from zoo.families.base import Dims, Family, Rows
 from zoo.families.counts import Counts, Discrete, DiscretePrior, narrowed
 from zoo.families.dirichlet import Simplexes
+
+_FEW_LEVELS = 8
+"""A column, on average. Up to this, lanes over every level beat looking one up."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,10 @@ class Categorical(Discrete):
         }
 
     def rows(self, data: Data) -> Rows:
-        return DenseEntries(Cells.of(data), LEVELS, self.simplexes.firsts)
+        cells, n_features = Cells.of(data), self.n_features(data)
+        if n_features > _FEW_LEVELS * data.n_columns:
+            return LevelEntries(cells, self.simplexes.firsts)
+        return DenseFeatures(cells, n_features, data.incomplete, self.simplexes.firsts)
 
     def adopt(self, earlier: Family, statistics: Counts) -> Counts:
         assert isinstance(earlier, Categorical)

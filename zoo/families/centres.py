@@ -8,6 +8,7 @@ from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inlined, method
 from zoo.compiled.lanes import LANES, Lanes, load, splat, store, total, where
 from zoo.data import Data
+from zoo.data.features import add_weighted_sums
 from zoo.data.rows import Cells
 from zoo.families.base import Rows
 from zoo.families.dirichlet import held_positive
@@ -15,26 +16,32 @@ from zoo.families.gaussian.rows import DenseRows
 
 
 class Distances(NamedTuple):
-    """Minus the squared distance to each centre, over the cells that are present."""
+    """Minus the squared distance to each centre, over the cells that are present.
+
+    It replaces the joint, since k-means has no weights.
+    """
 
     centres: Array  # (run, component, column)
     incomplete: bool
 
     @method
     def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
-        centres, last = self.centres[run], len(joint) - 1
-        for k in range(0, last + 1, 2):  # Two centres share each load.
-            other = min(k + 1, last)
+        centres, values, last = self.centres[run], block.values, len(joint) - 1
+        for k in range(0, last + 1, 4):  # Four centres share each load.
+            c0, c1 = centres[k], centres[min(k + 1, last)]
+            c2, c3 = centres[min(k + 2, last)], centres[min(k + 3, last)]
             for at in range(0, n, LANES):
-                near, far = load(joint, k, at), load(joint, other, at)
-                for i in range(centres.shape[1]):
-                    x = load(block.values, i, at)
-                    a, b = x - centres[k, i], x - centres[other, i]
+                s0 = s1 = s2 = s3 = splat(0.0)
+                for i in range(np.uint64(len(c0))):
+                    x = load(values, i, at)
+                    a, b, c, d = x - c0[i], x - c1[i], x - c2[i], x - c3[i]
                     if self.incomplete:
-                        a, b = _or_zero(a), _or_zero(b)
-                    near, far = near - a * a, far - b * b
-                store(joint, k, at, near)
-                store(joint, other, at, far)
+                        a, b, c, d = _or_zero(a), _or_zero(b), _or_zero(c), _or_zero(d)
+                    s0, s1, s2, s3 = s0 - a * a, s1 - b * b, s2 - c * c, s3 - d * d
+                store(joint, min(k + 3, last), at, s3)
+                store(joint, min(k + 2, last), at, s2)
+                store(joint, min(k + 1, last), at, s1)
+                store(joint, k, at, s0)
 
 
 @inlined
@@ -78,16 +85,9 @@ class Sums(NamedTuple):
             for at in range(0, n, LANES):
                 size += load(shares, k, at)
             count = total(size)
-            for i in range(0, d if count else 0, 4):  # Four columns share each load.
-                s0 = s1 = s2 = s3 = splat(0.0)
-                i1, i2, i3 = min(i + 1, d - 1), min(i + 2, d - 1), min(i + 3, d - 1)
-                for at in range(0, n, LANES):
-                    share = load(shares, k, at)
-                    s0, s1 = s0 + share * load(values, i, at), s1 + share * load(values, i1, at)
-                    s2, s3 = s2 + share * load(values, i2, at), s3 + share * load(values, i3, at)
-                totals = total(s0), total(s1), total(s2), total(s3)
-                for j in range(min(4, d - i)):
-                    counts[i + j], sums[i + j] = counts[i + j] + count, sums[i + j] + totals[j]
+            for i in range(d):
+                counts[i] += count
+            add_weighted_sums(sums, values, shares, k, n)
 
 
 class Centres:

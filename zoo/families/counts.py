@@ -10,9 +10,8 @@ from scipy.special import gammaln
 
 from zoo.compiled.arrays import Array, Branch, Point, map_arrays, sum_per_run
 from zoo.compiled.jit import inlined, inner, method
-from zoo.compiled.lanes import LANES, Lanes, load, splat, store
+from zoo.compiled.lanes import LANES, load, splat, store, total, where
 from zoo.data import Data
-from zoo.data.entries import EntryBlock
 from zoo.families.base import Family
 from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
 
@@ -21,14 +20,19 @@ _LOG_FACTORIALS = gammaln(np.arange(1.0, 1025))
 _MOST_VIEWED = 256
 
 
+_NEVER = -1e290
+"""Stands for log 0 in a table, where a count of 0 must cancel it."""
+
+
 def by_feature(values: Array) -> Array:
     """From (run, component, feature) to a flat (feature, component) table for each run.
 
-    A kernel reads a feature's components as lanes; the padding lets it read past the last.
+    A kernel reads a feature's components together; the padding lets it read past the last.
     """
     n_runs, n_components, n_features = values.shape
     table = np.zeros((n_runs, n_features * n_components + LANES))
-    table[:, :-LANES].reshape(n_runs, n_features, n_components, copy=False)[...] = values.mT
+    cells = table[:, :-LANES].reshape(n_runs, n_features, n_components, copy=False)
+    np.maximum(values.mT, _NEVER, out=cells)
     return table
 
 
@@ -43,46 +47,47 @@ class LinearDensity(NamedTuple):
     n_needed: Array = NO_TABLE  # (run, component): ...this many, or be impossible.
 
     @method
-    def add_to(self, joint: Array, run: int, block: EntryBlock, n: int) -> None:
-        n_components, sums = self.base.shape[1], block.values
+    def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
+        if len(self.needs):
+            _rule_out(joint, self.needs, self.n_needed[run], run, block, n)
+        block.add_products(joint, self.coefficients, run, n)
         for slot in range(n):
-            orders = 0.0 if self.ordered else log_orders(block, slot)
-            for first in range(0, n_components, LANES):
-                last = min(first + LANES, n_components)
-                store(sums, 0, 0, _dot(self.coefficients, run, n_components, first, block, slot))
-                for k in range(first, last):
-                    joint[k, slot] += sums[0, k - first] + self.base[run, k] + orders
-                if len(self.needs):
-                    store(sums, 0, 0, _dot(self.needs, run, n_components, first, block, slot))
-                    for k in range(first, last):
-                        if sums[0, k - first] < self.n_needed[run, k]:
-                            joint[k, slot] = -np.inf
-
-
-@inlined
-def _dot(
-    table: Array, run: int, n_components: int, first: int, block: EntryBlock, slot: int
-) -> Lanes:
-    sums = splat(0.0)
-    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
-        sums += load(table, run, block.features[entry] * n_components + first) * block.counts[entry]
-    return sums
+            block.work[0, slot] = 0.0 if self.ordered else log_orders(block, slot)
+        for k in range(len(joint)):
+            for at in range(0, n, LANES):
+                log = load(joint, k, at) + load(block.work, 0, at) + self.base[run, k]
+                store(joint, k, at, where(log < _NEVER * 1e-100, -np.inf, log))
 
 
 @inner
-def log_orders(block: EntryBlock, slot: int) -> float:
+def _rule_out(joint: Array, needs: Array, n_needed: Array, run: int, block: Any, n: int) -> None:
+    found = block.work
+    for k in range(len(joint)):
+        for at in range(0, n, LANES):
+            store(found, k, at, 0.0)
+    block.add_products(found, needs, run, n)
+    for k in range(len(joint)):
+        for at in range(0, n, LANES):
+            store(
+                joint, k, at, where(load(found, k, at) < n_needed[k], -np.inf, load(joint, k, at))
+            )
+
+
+@inner
+def log_orders(block: Any, slot: int) -> float:
     """The log of a row's multinomial coefficient."""
     size, repeats = 0.0, 0.0
-    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
-        size += block.counts[entry]
-        repeats += _log_factorial(block.counts[entry])
+    for index in range(block.n_entries(slot)):
+        count = block.entry(slot, index)[1]
+        size += count
+        repeats += _log_factorial(count)
     return _log_factorial(size) - repeats
 
 
 @inlined
 def _log_factorial(count: float) -> float:
-    whole = np.uint64(min(count, len(_LOG_FACTORIALS) - 1.0))
-    return _LOG_FACTORIALS[whole] if whole == count else math.lgamma(count + 1)
+    whole = int(min(count, len(_LOG_FACTORIALS) - 1.0))
+    return _LOG_FACTORIALS[np.uint64(whole)] if whole == count else math.lgamma(count + 1)
 
 
 class Counts(NamedTuple):
@@ -105,19 +110,18 @@ class Counts(NamedTuple):
 
     @method
     def absorb(
-        self, run: int, first: int, last: int, block: EntryBlock, n: int, shares: Array, noise: int
+        self, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: int
     ) -> None:
+        for slot in range(0 if self.ordered else n):
+            block.work[0, slot] = log_orders(block, slot)
         for k in range(first, last):
-            counts, rows, orders = self.counts[run, k], 0.0, 0.0
-            for slot in range(n):
-                share = shares[k, slot]
-                if share != 0:
-                    rows += share
-                    orders += 0.0 if self.ordered else share * log_orders(block, slot)
-                    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
-                        counts[np.uint64(block.features[entry])] += share * block.counts[entry]
-            self.rows[run, k] += rows
-            self.orders[run, k] += orders
+            rows = orders = splat(0.0)
+            for at in range(0, n, LANES):
+                rows += load(shares, k, at)
+                orders += load(shares, k, at) * load(block.work, 0, at)
+            self.rows[run, k] += total(rows)
+            self.orders[run, k] += 0.0 if self.ordered else total(orders)
+            block.add_sums(self.counts[run, k], shares, k, n)
 
 
 class Discrete(Family):
@@ -162,7 +166,7 @@ class Discrete(Family):
         )
 
     def cost(self, data: Data) -> float:
-        return 25 * (data.matrix.nnz / len(data) if data.is_sparse else data.n_columns)
+        return 25 * data.matrix.nnz / len(data) if data.is_sparse else 5 * self.n_features(data)
 
     def no_statistics(self, shape: tuple[int, int], data: Data) -> Any:
         counts = np.zeros((*shape, self.n_features(data)))

@@ -10,7 +10,8 @@ from zoo.compiled.arrays import Array, Point
 from zoo.compiled.jit import inlined, method
 from zoo.compiled.lanes import LANES, Lanes, load, log, log_gamma, splat, store
 from zoo.data import Data
-from zoo.data.entries import COUNTS, DenseEntries, EntryBlock, SparseRows
+from zoo.data.entries import SparseRows
+from zoo.data.features import DenseFeatures
 from zoo.data.rows import Cells
 from zoo.families.base import Dims, Rows
 from zoo.families.categorical import draw_levels
@@ -28,8 +29,8 @@ class PolyaDensity(NamedTuple):
     sums: Array  # by_feature, with one feature
 
     @method
-    def add_to(self, joint: Array, run: int, block: EntryBlock, n: int) -> None:
-        n_components, logs = len(joint), block.values
+    def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
+        n_components, logs = len(joint), block.work
         for slot in range(n):
             orders = log_orders(block, slot)
             for first in range(0, n_components, LANES):
@@ -40,13 +41,13 @@ class PolyaDensity(NamedTuple):
 
 @inlined
 def _log_polya(
-    density: PolyaDensity, run: int, n_components: int, first: int, block: EntryBlock, slot: int
+    density: PolyaDensity, run: int, n_components: int, first: int, block: Any, slot: int
 ) -> Lanes:
     """For a small whole count, Gamma(a + count) / Gamma(a) is a few factors, which share a log."""
     logs, product, n_factors, size = splat(0.0), splat(1.0), 0, 0.0
-    for entry in range(np.uint64(block.starts[slot]), np.uint64(block.stops[slot])):
-        a = load(density.concentrations, run, block.features[entry] * n_components + first)
-        count = block.counts[entry]
+    for index in range(block.n_entries(slot)):
+        feature, count = block.entry(slot, index)
+        a = load(density.concentrations, run, feature * n_components + first)
         size += count
         if count > _MOST_FACTORS or count != int(count):
             logs += log_gamma(a + count) - log_gamma(a)
@@ -78,9 +79,9 @@ class Multinomial(Discrete):
         return {self.variable: pm.Dirichlet(self.variable, concentration, dims=dims[self.variable])}
 
     def rows(self, data: Data) -> Rows:
-        return (
-            SparseRows.of(data.matrix) if data.is_sparse else DenseEntries(Cells.of(data), COUNTS)
-        )
+        if data.is_sparse:
+            return SparseRows.of(data.matrix)
+        return DenseFeatures(Cells.of(data), data.n_columns, data.incomplete)
 
     def predictive_density(self, posterior: Dirichlet) -> PolyaDensity:
         concentration = posterior.concentration

@@ -7,7 +7,8 @@ import numpy as np
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inner, kernel
 from zoo.compiled.linalg import add_product, whiten_stack
-from zoo.families.gaussian.kernels import GaussianDensity, Moments
+from zoo.families.gaussian.density import GaussianDensity
+from zoo.families.gaussian.moments import Moments
 
 LOG_2PI = math.log(2 * math.pi)
 

@@ -11,9 +11,8 @@ import numpy as np
 from zoo.compiled.arrays import Array
 from zoo.data import read_hyperparameter
 from zoo.families.gaussian.family import Gaussian
-from zoo.families.gaussian.kernels import Moments
+from zoo.families.gaussian.moments import Moments
 from zoo.families.gaussian.prior import NormalInverseWishart
-
 
 _PINNED = 1e4
 """Prior rows for each real one."""

@@ -20,8 +20,9 @@ from zoo.data.rows import Cells
 from zoo.families.base import Dims, Family, Health, Rows
 from zoo.families.gaussian import conditional
 from zoo.families.gaussian.algebra import density_of_blocks, value_and_slopes
+from zoo.families.gaussian.density import GaussianDensity
 from zoo.families.gaussian.gaps import GappyRows
-from zoo.families.gaussian.kernels import GaussianDensity, Moments
+from zoo.families.gaussian.moments import Moments
 from zoo.families.gaussian.rows import DenseRows
 
 _LAYOUTS = {

@@ -38,6 +38,10 @@ class GappyBlock(NamedTuple):
     sums: Array  # (column * column, lane)
 
     @method
+    def is_whole(self) -> bool:
+        return False
+
+    @method
     def condition(self, density: Any, run: int, joint: Array, n: int) -> None:
         """Work out the fills, and add to `joint` what integrating over them adds."""
         if self.conditioned_run[0] != run:

@@ -9,8 +9,9 @@ from scipy.special import betaln, digamma, gammainccinv, gammaln, stdtrit
 from zoo.compiled.arrays import Array, Branch, Point, sum_per_run
 from zoo.compiled.linalg import cholesky, invert_lower, whiten
 from zoo.families.gaussian.algebra import LOG_2PI, density_of_blocks
+from zoo.families.gaussian.density import GaussianDensity
 from zoo.families.gaussian.family import Gaussian
-from zoo.families.gaussian.kernels import GaussianDensity, Moments
+from zoo.families.gaussian.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,12 +116,14 @@ class NormalInverseWishart(Branch):
         n_sets, p = blocks.shape[2:4]
         degrees = self.degrees_of_freedom - p + 1 + np.zeros((*self.mean.shape[:2], 1))
         widening = (1 + 1 / self.mean_precision) / degrees
-        density = density_of_blocks(self.mean, blocks * widening[..., None, None])
+        # A matrix that components share stays shared, and is widened through the distance.
+        early, late = (np.ones((1, 1, 1)), widening) if p > 1 else (widening, np.ones((1, 1, 1)))
+        density = density_of_blocks(self.mean, blocks * early[..., None, None])
         # log Gamma(half + j) - log Gamma(half), without the rounding of that difference.
         half, j = degrees[..., None] / 2, np.arange(1, n_columns // n_sets + 1) / 2
         constants = np.zeros((*degrees.shape, len(j) + 1))
-        constants[..., 1:] = gammaln(j) - betaln(half, j) - j * np.log(half)
-        return density._replace(degrees=degrees, constants=constants)
+        constants[..., 1:] = gammaln(j) - betaln(half, j) - j * np.log(half * late[..., None])
+        return density._replace(degrees=degrees, shrinks=1 / (degrees * late), constants=constants)
 
     def _power(self, means: Array) -> Array:
         """Of |covariance|^(-1/2) in the joint density. Each mean that shares a block adds one."""

@@ -16,6 +16,10 @@ class Block(NamedTuple):
     narrow_scratch: Array  # (column, lane)
 
     @method
+    def is_whole(self) -> bool:
+        return True
+
+    @method
     def condition(self, density: Any, run: int, joint: Array, n: int) -> None:
         pass
 

@@ -1,6 +1,6 @@
-"""The two Gaussian kernels: scoring a block of rows, and gathering its moments.
+"""The Gaussian's statistics, and the kernel that gathers them.
 
-Both centre the rows first. Raw moments would be a little cheaper, but lose every digit of a tight
+It centres the rows first. Raw moments would be a little cheaper, but lose every digit of a tight
 cluster that lies far from the origin.
 """
 
@@ -10,84 +10,8 @@ import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inlined, inner, method
-from zoo.compiled.lanes import LANES, Lanes, load, log, splat, sqrt, store, total, where
+from zoo.compiled.lanes import LANES, Lanes, load, splat, sqrt, store, total, where
 from zoo.families.dirichlet import held_positive
-
-
-class GaussianDensity(NamedTuple):
-    """log density = offsets - d / 2, with d the squared length of whitener @ (x - mean).
-
-    With `degrees` it is Student's t over each of some equal sets of columns: where j cells of a set
-    are present, -d / 2 becomes constants[j] - (degrees + j) / 2 * log(1 + d / degrees).
-    Shared whiteners have an axis of length 1. A missing cell is integrated out.
-    """
-
-    means: Array  # (run, component, column)
-    whiteners: Array  # (run, component, block, p, p), lower triangular
-    offsets: Array  # (run, component, block)
-    degrees: Array = np.empty((0, 0, 0))  # (run, component, set)
-    constants: Array = np.empty((0, 0, 0, 0))  # (run, component, set, cells present)
-
-    @method
-    def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
-        n_columns, p = self.means.shape[2], self.whiteners.shape[3]
-        size = n_columns // self.degrees.shape[2] if self.degrees.size else n_columns
-        block.condition(self, run, joint, n)
-        for k in range(self.means.shape[1]):
-            mean, offsets = self.means[run, k], self.offsets[run, k]
-            whitener = self.whiteners[run, k % self.whiteners.shape[1]]
-            block.fill_in(k, n)
-            for part in range(n_columns // size):
-                for at in range(0, n, LANES):
-                    if p == 1:
-                        distance, offset, present = _scaled_distance(
-                            block.values, at, mean, whitener, offsets, part * size, size
-                        )
-                    else:
-                        distance = _whitened_distance(block, at, mean, whitener[0])
-                        offset, present = splat(offsets[0]), n_columns - block.n_missing(at)
-                    if self.degrees.size:
-                        degrees = self.degrees[run, k, part]
-                        distance = (degrees + present) * log(1.0 + distance * (1 / degrees))
-                        for j in range(1, size + 1):
-                            offset += where(present == j, self.constants[run, k, part, j], 0.0)
-                    store(joint, k, at, load(joint, k, at) + (offset - 0.5 * distance))
-
-
-@inlined
-def _scaled_distance(
-    values: Array, at: int, mean: Array, whitener: Array, offsets: Array, first: int, size: int
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Over the cells that are present: the distance, the sum of their offsets, and their number."""
-    distance = offset = present = splat(0.0)
-    for i in range(first, first + size):
-        x = load(values, i, at)
-        z = (x - mean[i]) * whitener[min(i, len(whitener) - 1), 0, 0]
-        distance = where(x == x, distance + z * z, distance)
-        offset = where(x == x, offset + offsets[i], offset)
-        present = where(x == x, present + 1.0, present)
-    return distance, offset, present
-
-
-@inlined
-def _whitened_distance(block: Any, at: int, mean: Array, whitener: Array) -> Lanes:
-    centred, n_columns = block.narrow_scratch, len(mean)
-    for i in range(n_columns):
-        store(centred, i, 0, load(block.values, i, at) - mean[i])
-    distance = splat(0.0)
-    for i in range(n_columns % 4):
-        z = splat(0.0)
-        for j in range(i + 1):
-            z += load(centred, j, 0) * whitener[i, j]
-        distance += z * z
-    for i in range(n_columns % 4, n_columns, 4):  # Four sums at a time share each load.
-        z0 = z1 = z2 = z3 = splat(0.0)
-        w0, w1, w2, w3 = whitener[i], whitener[i + 1], whitener[i + 2], whitener[i + 3]
-        for j in range(i + 4):
-            x = load(centred, j, 0)
-            z0, z1, z2, z3 = z0 + x * w0[j], z1 + x * w1[j], z2 + x * w2[j], z3 + x * w3[j]
-        distance += z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3
-    return distance
 
 
 class Moments(NamedTuple):
