@@ -10,6 +10,8 @@ import scipy.sparse
 from pandas.api.types import infer_dtype
 
 from zoo.compiled.arrays import Array
+from zoo.compiled.jit import kernel
+from zoo.data.distinct import factorise
 from zoo.data.rows import Survey
 from zoo.data.schema import Schema
 
@@ -26,14 +28,31 @@ _NUMBER_TYPES = {
 }
 
 
+class Coded(dict[int, tuple[Array, list[Any]]]):
+    """A table that `factorise`s each column when it is first wanted, and never again."""
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+        self.dtypes = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else None
+
+    def __missing__(self, at: int) -> tuple[Array, list[Any]]:
+        return self.setdefault(at, factorise(_column(self.table, at)))
+
+    def levels(self, at: int) -> tuple[Hashable, ...]:
+        """A pandas category's own, in its order; otherwise the values seen, sorted."""
+        values = self[at][1]
+        is_category = self.dtypes and isinstance(self.dtypes[at], pd.CategoricalDtype)
+        return tuple(values) if is_category else in_order(values)
+
+
 def with_kinds(
     schema: Schema,
-    table: Any,
+    coded: Coded,
     features: str | Mapping[Hashable, str],
     levels: Mapping[Hashable, Sequence[Hashable]],
 ) -> Schema:
     """Columns that a mapping of `features` leaves out are "auto"."""
-    given = {} if isinstance(features, str) else features
+    table, given = coded.table, {} if isinstance(features, str) else features
     if not isinstance(given, Mapping):
         raise ValueError(f"features must be 'auto', a kind, or {{column: kind}}, not {features!r}.")
     if unknown := [name for name in (*given, *levels) if name not in schema.columns]:
@@ -55,8 +74,8 @@ def with_kinds(
     categorical = () if schema.sparse else kinds.get("categorical", ())
     if unused := [name for name in levels if schema.columns.index(name) not in categorical]:
         raise ValueError(f"levels are given for column {unused[0]!r}, which is not categorical.")
-    found = {at: _levels(_column(table, at), levels.get(schema.columns[at])) for at in categorical}
-    dtypes = table.dtypes.tolist() if is_frame else [table.dtype] * (not schema.sparse) * len(every)
+    found = {at: _levels(coded, at, schema.columns[at], levels) for at in categorical}
+    dtypes = coded.dtypes or [table.dtype] * (not schema.sparse) * len(every)
     booleans = {at for at, dtype in enumerate(dtypes) if dtype.kind == "b" and at not in found}
     return replace(
         schema,
@@ -79,17 +98,16 @@ def settle_numbers(schema: Schema, found: Survey) -> Schema:
     return replace(schema, kinds=kinds, booleans=booleans, guessed=binary)
 
 
-def grown(schema: Schema, table: Any) -> Schema:
+def grown(schema: Schema, coded: Coded) -> Schema:
     """For a later batch: with its new levels, and with guessed kinds open again."""
-    kinds, levels = dict(schema.kinds), dict(schema.levels)
+    table, kinds, levels = coded.table, dict(schema.kinds), dict(schema.levels)
     if schema.guessed and not scipy.sparse.issparse(table):
         kinds["bernoulli"] = [at for at in kinds["bernoulli"] if at not in schema.guessed]
         for at in schema.guessed:
             kind = _guess_kind(_column(table, at)) if isinstance(table, pd.DataFrame) else _NUMBERS
             kinds[kind] = sorted([*kinds.get(kind, ()), at])
     for at in set(kinds.get("categorical", ())) - schema.declared:
-        known, column = levels.get(at, ()), _column(table, at)
-        found = _levels(column, None) if column.notna().any() else ()
+        known, found = levels.get(at, ()), coded.levels(at)
         levels[at] = known if set(found) <= set(known) else in_order({*known, *found})
     return replace(schema, kinds={kind: at for kind, at in kinds.items() if at}, levels=levels)
 
@@ -120,41 +138,50 @@ def _guess_kind(column: pd.Series) -> str:
     return "categorical"
 
 
-def _levels(column: pd.Series, declared: Sequence[Hashable] | None) -> tuple[Hashable, ...]:
-    if declared is None and isinstance(column.dtype, pd.CategoricalDtype):
-        declared = column.dtype.categories.tolist()
-    levels = in_order(column.dropna().unique().tolist()) if declared is None else tuple(declared)
+def _levels(
+    coded: Coded, at: int, name: Hashable, declared: Mapping[Hashable, Sequence[Hashable]]
+) -> tuple[Hashable, ...]:
+    levels = coded.levels(at) if declared.get(name) is None else tuple(declared[name])
     if not levels or len(set(levels)) < len(levels):
-        raise ValueError(f"Column {column.name!r} needs distinct levels, but has {list(levels)}.")
+        raise ValueError(f"Column {name!r} needs distinct levels, but has {list(levels)}.")
     return levels
 
 
-def encode(table: Any, schema: Schema) -> Array:
+def encode(coded: Coded, schema: Schema) -> Array:
     """A contiguous matrix of floats: the table itself, where it already is one."""
-    dtypes = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else [table.dtype]
+    table, dtypes = coded.table, coded.dtypes or [coded.table.dtype]
     if not schema.levels and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
         single = all(dtype == np.float32 for dtype in dtypes)
         matrix = np.asarray(table, dtype=np.float32 if single else np.float64)
         return matrix if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
     matrix = np.empty(table.shape, order="F")
-    for at in range(table.shape[1]):
-        column = _column(table, at).rename(schema.columns[at])
-        matrix[:, at] = _codes(column, at, schema) if at in schema.levels else numbers(column)
+    for at, name in enumerate(schema.columns):
+        if at in schema.levels:
+            _number_levels(matrix[:, at], coded, at, schema)
+        else:
+            matrix[:, at] = numbers(_column(table, at).rename(name))
     return matrix
 
 
-def _codes(column: pd.Series, at: int, schema: Schema) -> Array:
-    codes, values = pd.factorize(column)
+def _number_levels(out: Array, coded: Coded, at: int, schema: Schema) -> None:
+    codes, values = coded[at]
     known = {level: code for code, level in enumerate(schema.levels[at])}
-    numbers = np.array([*[known.get(value, np.nan) for value in values.tolist()], np.nan])
-    if not schema.unknown_is_missing and (unknown := np.isnan(numbers[:-1])).any():
-        row = (codes == unknown.argmax()).argmax()
+    _look_up(out, np.array([np.nan, *[known.get(value, np.nan) for value in values]]), codes)
+    if schema.unknown_is_missing or all(value in known for value in values):
+        return
+    if (unknown := np.isnan(out) & (codes >= 0)).any():
+        row = unknown.argmax()
         raise ValueError(
-            f"Column {column.name!r}, row {column.index[row]}: {values.tolist()[codes[row]]!r} is "
-            f"not among the levels {list(schema.levels[at])[:20]}. Declare it in levels, or "
-            "pass unknown='missing'."
+            f"Column {schema.columns[at]!r}, row {_column(coded.table, at).index[row]}: "
+            f"{values[codes[row]]!r} is not among the levels {list(schema.levels[at])[:20]}. "
+            "Declare it in levels, or pass unknown='missing'."
         )
-    return numbers[codes]
+
+
+@kernel
+def _look_up(out: Array, numbers: Array, codes: Array) -> None:
+    for row in range(len(out)):
+        out[row] = numbers[np.uint64(codes[row] + 1)]
 
 
 def numbers(column: pd.Series) -> Array:

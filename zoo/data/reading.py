@@ -40,22 +40,23 @@ def read_table(
     table = _as_table(X, like, vector_is_column)
     is_frame, is_sparse = isinstance(table, pd.DataFrame), scipy.sparse.issparse(table)
     names = tuple(table.columns) if is_frame else range(table.shape[1])
+    coded = by_column.Coded(table)
     if like is None:
         named = isinstance(X, pd.DataFrame) or getattr(X, "name", None) is not None
         schema = Schema(names, named, sparse=is_sparse, **options)  # type: ignore[arg-type]
-        schema = by_column.with_kinds(schema, table, features, levels or {})
+        schema = by_column.with_kinds(schema, coded, features, levels or {})
     elif len(names) != len(like.columns):
         raise ValueError(
             f"X has {len(names)} features, but {reader} is expecting {len(like.columns)} "
             "features as input. Reshape your data to one row an observation."
         )
     else:
-        schema = by_column.grown(like, table) if grow else like
+        schema = by_column.grown(like, coded) if grow else like
 
     weights = read_weights(sample_weight, table.shape[0])
     if is_sparse:
         return Data(_sparse_matrix(table, schema), schema, weights)
-    data = Data(by_column.encode(table, schema), schema, weights)
+    data = Data(by_column.encode(coded, schema), schema, weights)
     found = survey(data)
     if like is None or grow:
         data = replace(data, schema=by_column.settle_numbers(schema, found))
