@@ -12,8 +12,8 @@ from zoo.compiled.arrays import Array, Point
 from zoo.data import Data
 from zoo.data.entries import LEVELS, DenseEntries
 from zoo.data.rows import Cells
-from zoo.families.base import Dims, Family, Rows
-from zoo.families.counts import Counts, Discrete, DiscretePrior, narrowed
+from zoo.families.base import Family, Rows
+from zoo.families.counts import Counts, Discrete, narrowed
 from zoo.families.dirichlet import Simplexes
 
 
@@ -48,17 +48,6 @@ class Categorical(Discrete):
 
     def n_features(self, data: Data) -> int:
         return self._columns[-1].stop
-
-    def declare(self, prior: DiscretePrior, dims: Dims) -> dict[str, Any]:
-        import pymc as pm
-
-        from zoo.families.dirichlets import Dirichlets
-
-        concentration = pm.Data("level_concentration", prior.concentration)
-        sizes = pm.Data("n_levels", self.simplexes.sizes)
-        return {
-            self.variable: Dirichlets(self.variable, concentration, sizes, dims=dims[self.variable])
-        }
 
     def rows(self, data: Data) -> Rows:
         return DenseEntries(Cells.of(data), LEVELS, self.simplexes.firsts)

@@ -13,7 +13,7 @@ from zoo.compiled.jit import inlined, inner, method
 from zoo.compiled.lanes import LANES, Lanes, load, splat, store
 from zoo.data import Data
 from zoo.data.entries import EntryBlock
-from zoo.families.base import Family
+from zoo.families.base import Dims, Family
 from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
 
 NO_TABLE = np.empty((0, 0))
@@ -160,6 +160,18 @@ class Discrete(Family):
         return DiscretePrior(
             self, Dirichlet.prior("concentration", concentration, shape, self.simplexes)
         )
+
+    def declare(self, prior: Any, dims: Dims) -> dict[str, Any]:
+        """For simplexes that are runs along one axis."""
+        import pymc as pm
+
+        from zoo.families.dirichlets import Dirichlets
+
+        concentration = pm.Data("level_concentration", prior.concentration)
+        sizes = pm.Data("n_levels", self.simplexes.sizes)
+        return {
+            self.variable: Dirichlets(self.variable, concentration, sizes, dims=dims[self.variable])
+        }
 
     def cost(self, data: Data) -> float:
         return 25 * (data.matrix.nnz / len(data) if data.is_sparse else data.n_columns)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from zoo.compiled.arrays import count_runs
+from zoo.compiled.arrays import Point, count_runs
 from zoo.data import Data, read_count
 from zoo.inference import Method, conditional, stream
 from zoo.inference.optimiser import Optimiser
@@ -41,7 +41,7 @@ class TableModel(Model):
         began, method = time.perf_counter(), self.resolve_method(self.method)
         if not self.__sklearn_is_fitted__():
             batch = self.read(X, y, sample_weight, **options)
-            _require_incremental(method, self.structure(batch).unseen(batch))
+            self._require_incremental(method, self.structure(batch).unseen(batch))
             self._fit(batch, began)
             self._memory = self._remember(self._data)  # Now, since the batch may be overwritten.
             return self
@@ -50,13 +50,22 @@ class TableModel(Model):
         batch = self._read(X, y, sample_weight, grow=True, **options)
         problem = self._problem(stream.with_earlier(memory, self.structure(batch), batch))
         self._require_able(method, problem)
-        _require_incremental(method, None if problem.data.is_observed else "something is unseen")
+        self._require_incremental(
+            method, None if problem.data.is_observed else "something is unseen"
+        )
         seed = random_generator(self.random_state).integers(2**62)
         rng = np.random.default_rng([seed, hash(memory.summary.earlier_weight) % 2**62])
         problem, result, memory = stream.go_on(memory, problem, method, self._problem, rng)
         self._conclude(problem, result, began)
         self._memory = memory
         return self
+
+    def _require_incremental(self, method: Method, unseen: str | None) -> None:
+        if unseen and not isinstance(method, Optimiser):
+            able = [name for name in ("map", "mle", "cavi") if name in self.methods]
+            raise ValueError(
+                f"partial_fit cannot use method={method.name!r} when {unseen}. Use one of {able}."
+            )
 
     def _remember(self, data: Data) -> stream.Memory:
         return stream.remember(self.structure_, data, self.result_, self._generator(None))
@@ -85,8 +94,7 @@ class TableModel(Model):
         data = self._read(X, y)
         if data.is_sparse:
             raise TypeError("A sparse matrix has no missing cells. Pass a dense table with NaN.")
-        draws = self._predictive.draws(_DRAWS_TO_CONDITION_ON, np.random.default_rng(0))
-        values, spreads = conditional.impute(self.structure_, draws, data)
+        values, spreads = conditional.impute(self.structure_, self._draws_to_condition_on(), data)
         schema = replace(data.schema, sparse=False, named=isinstance(X, pd.DataFrame))
         filled = schema.decode(values)
         if isinstance(X, pd.DataFrame):
@@ -94,6 +102,10 @@ class TableModel(Model):
             filled = _fill_frame(X, filled.set_axis(X.index).set_axis(names, axis=1))
             spreads = pd.DataFrame(spreads, X.index, names)
         return (filled, spreads) if return_std else filled
+
+    def _draws_to_condition_on(self, most: int = _DRAWS_TO_CONDITION_ON) -> Point:
+        """Runs whose average density is that of one new row; the same ones each time."""
+        return self._predictive.draws(most, np.random.default_rng(0))
 
     def _sample(
         self,
@@ -143,11 +155,3 @@ def _fill_frame(frame: pd.DataFrame, fills: pd.DataFrame) -> pd.DataFrame:
             keeps_type = discrete and not isinstance(frame[name].dtype, pd.CategoricalDtype)
             filled[name] = frame[name].mask(gaps, column.to_numpy()) if keeps_type else column
     return filled
-
-
-def _require_incremental(method: Method, unseen: str | None) -> None:
-    if unseen and not isinstance(method, Optimiser):
-        raise ValueError(
-            f"partial_fit cannot use method={method.name!r} when {unseen}. "
-            "Use one of ['map', 'mle', 'cavi']."
-        )
