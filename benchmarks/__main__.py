@@ -3,10 +3,10 @@
 import sys
 import warnings
 
-from benchmarks import gaussian_mixture, latent, observed
+from benchmarks import gaussian_mixture, latent, network, observed
 from benchmarks.harness import BENCHMARKS, HEADER
 
-__all__ = ["gaussian_mixture", "latent", "observed"]
+__all__ = ["gaussian_mixture", "latent", "network", "observed"]
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if unknown := [name for name in names if name not in BENCHMARKS]:

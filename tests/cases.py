@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 import zoo
 from tests import oracles
+from tests.cases_network import network_cases
 
 
 @dataclass(frozen=True)
@@ -139,4 +140,5 @@ CASES = [
         lambda X, y, point: oracles.bernoulli_rows(X, point["probabilities"][None])[:, 0],
         lambda prior, point: stats.beta(2.5, 1.5).logpdf(point["probabilities"]).sum(),
     ),
+    *network_cases(Case),
 ]

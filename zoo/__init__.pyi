@@ -10,6 +10,7 @@ from .inference import Exact as Exact
 from .inference import FitWarning as FitWarning
 from .inference import Gibbs as Gibbs
 from .inference import Result as Result
+from .models import BayesianNetwork as BayesianNetwork
 from .models import BernoulliMixture as BernoulliMixture
 from .models import BetaBernoulli as BetaBernoulli
 from .models import GaussianDiscriminant as GaussianDiscriminant

@@ -1,6 +1,7 @@
 """A model a file: its story, its prior and its `pm.Model`."""
 
 from zoo.models.base import Model
+from zoo.models.bayesian_network import BayesianNetwork
 from zoo.models.bernoulli_mixture import BernoulliMixture
 from zoo.models.beta_bernoulli import BetaBernoulli
 from zoo.models.gaussian_discriminant import GaussianDiscriminant
@@ -11,6 +12,7 @@ from zoo.models.naive_bayes import NaiveBayes
 
 MODELS: tuple[type[Model], ...] = (
     BetaBernoulli,
+    BayesianNetwork,
     NaiveBayes,
     GaussianDiscriminant,
     GaussianMixture,
@@ -21,6 +23,7 @@ MODELS: tuple[type[Model], ...] = (
 
 __all__ = [
     "MODELS",
+    "BayesianNetwork",
     "BernoulliMixture",
     "BetaBernoulli",
     "GaussianDiscriminant",
