@@ -61,10 +61,13 @@ class NetworkModel(MixedColumns):
 
     def _fit(self, data: Data, began: float) -> Self:
         super()._fit(data, began)
-        hidden = range(self._graph.n_columns, len(self._graph.names))
-        if hidden and getattr(self.method, "init", None) is None:
-            shares = {node: self.query([self._graph.names[node]]).to_numpy() for node in hidden}
-            self._reorder({node: np.argsort(-x, kind="stable") for node, x in shares.items()})
+        graph = self._graph
+        if graph.hidden and getattr(self.method, "init", None) is None:
+            counts, orders = self.result_.statistics.components.counts[0, 0], {}
+            for node in graph.hidden:
+                totals = graph.table(counts, node).reshape(-1, graph.sizes[node]).sum(axis=0)
+                orders[node] = np.argsort(-totals, kind="stable")
+            self._reorder(orders)
         return self
 
     def align_with(self, other: Model) -> float:
@@ -74,7 +77,7 @@ class NetworkModel(MixedColumns):
         """
         assert isinstance(other, NetworkModel)
         orders, disagreement = {}, 0.0
-        for node in range(self._graph.n_columns, len(self._graph.names)):
+        for node in self._graph.hidden:
             rows = self.training_data().thin(_ROWS_TO_ALIGN_BY)
             ours, theirs = (fit._marginals(rows, node) for fit in (self, other))
             weights = rows.row_weights / rows.total_weight

@@ -29,8 +29,8 @@ class Network(Single):
 
     def unseen(self, data: Data) -> str | None:
         graph = self.family.graph
-        if len(graph.names) > graph.n_columns:
-            return f"{graph.names[graph.n_columns]!r} is hidden"
+        if graph.hidden:
+            return f"{graph.names[graph.hidden[0]]!r} is hidden"
         if data.incomplete:
             column = np.isnan(data.values).any(axis=0).argmax()
             return f"column {graph.names[column]!r} has missing cells"
@@ -40,7 +40,8 @@ class Network(Single):
         """The parents that no row shows, whose levels could be swapped."""
         if self.family.summarises(data):
             return []
-        seen = np.flatnonzero(data.row_weights @ ~np.isnan(data.values)).tolist()
+        shown = ~np.isnan(data.values) & (data.row_weights[:, None] > 0)
+        seen = np.flatnonzero(shown.any(axis=0)).tolist()
         return sorted({node for each in self.family.graph.parents for node in each} - set(seen))
 
     def observe(self, data: Data) -> Tally:

@@ -82,7 +82,7 @@ class Tables(Discrete):
         return per_member * len(self._layout.members) + 20 * self.n_features(data) / len(data)
 
     def summarises(self, data: Data) -> bool:
-        return not data.incomplete and self.graph.n_columns == len(self.graph.names)
+        return not data.incomplete and not self.graph.hidden
 
     def density_of_logs(self, logs: Array) -> LinearDensity:
         """With one component, the logs are already by feature."""

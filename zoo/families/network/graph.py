@@ -68,6 +68,10 @@ class Graph:
                 f"have {MOST_ENTRIES:,}. Give it fewer parents, or merge levels."
             )
 
+    @property
+    def hidden(self) -> range:
+        return range(self.n_columns, len(self.names))
+
     @cached_property
     def descent(self) -> list[int]:
         """The nodes, each after its parents."""
