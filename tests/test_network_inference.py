@@ -137,7 +137,7 @@ def test_thousands_of_observations_do_not_underflow():
 
 
 def test_a_dense_network_takes_a_few_gaps_and_refuses_a_row_of_them():
-    roots = [f"r{i}" for i in range(26)]
+    roots = [f"r{i}" for i in range(32)]
     parents = {a + b: [a, b] for a, b in itertools.combinations(roots, 2)}
     cells = np.random.default_rng(0).integers(2, size=(40, len(roots) + len(parents)))
     X = pd.DataFrame(cells, columns=[*roots, *parents], dtype=float)
@@ -201,7 +201,7 @@ def test_a_level_that_the_trial_rows_lack_is_not_ruled_out():
     X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(30_000, 3)))
     X[1] = X[0] ^ (X[1] & X[2])
     X.loc[[5, 6, 7], 2] = [2, 3, 4]
-    X[3] = np.arange(len(X)) % 900  # Rows then seldom repeat.
+    X[[3, 4, 5]] = np.random.default_rng(1).integers(40, size=X.shape)  # So that few rows repeat.
     graph = {0: ["H"], 1: ["H"], 2: ["H"]}
     method = zoo.MLE(n_init=2, tol=1e-7)
     model = BayesianNetwork(graph, hidden={"H": 2}, method=method, random_state=0).fit(X)

@@ -215,9 +215,8 @@ class NetworkModel(MixedColumns):
         rng, n_rows = self._generator(random_state), read_count("n_samples", n_samples)
         graph, network = self._graph, self.structure_
         evidence, draws = graph.evidence(given), self._draws_to_condition_on(4000)
-        row = Data(
-            np.array([[evidence.get(node, np.nan) for node in range(len(graph.names))]], float)
-        )
+        cells = [evidence.get(node, np.nan) for node in range(len(graph.names))]
+        row = Data(np.array([cells], dtype=np.float64), incomplete=True)
         scores = network.score(row, network.density(draws)).log_density[:, 0]
         if not scores.max() > -np.inf:
             raise _impossible(given)

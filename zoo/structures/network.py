@@ -74,6 +74,13 @@ class Network(Single):
         labels, certain = np.broadcast_to(0, scores.shape), np.broadcast_to(1.0, joint.shape)
         return Scores(scores, labels, certain, joint)
 
+    def with_response(self, data: Data, values: Array) -> Data:
+        """The values index the tables, so `pm.set_data` must not bring any others."""
+        sizes = self.family.graph.sizes[: data.n_columns]
+        if values.shape[1] != len(sizes) or ((values < 0) | (values >= sizes)).any():
+            raise ValueError(f"The data must number each column's levels from 0. They have {sizes}.")
+        return super().with_response(data, values)
+
     def unreached(self, data: Data, tally: Tally) -> Array:
         """For each row of each table, whether the first run's data say nothing of it."""
         return self.family.simplexes.reduce(tally.components.counts[0, 0]) == 0

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -170,7 +169,7 @@ class Tables(Discrete):
     def sample(
         self, point: Point, runs: Array, labels: Array, rng: np.random.Generator, like: Data
     ) -> Array:
-        nothing = Data(np.full((1, 1), math.nan))
+        nothing = Data(np.full((1, 1), np.nan), incomplete=True)
         rows = self.sample_given(point, runs, labels, rng, nothing)
         return np.ascontiguousarray(rows[:, : self.graph.n_columns])
 
