@@ -51,7 +51,8 @@ def levels_of(model: zoo.BayesianNetwork, names: list[str]) -> dict[str, Any]:
 @benchmark
 def network_fit() -> Iterator[Row]:
     text, parents = alarm()
-    for form, X in ("text", text), ("categories", text.astype("category")):
+    forms = {"text": text, "objects": text.astype(object), "categories": text.astype("category")}
+    for form, X in forms.items():
         for method in "mle", "exact":
             ours = partial(zoo.BayesianNetwork(parents, method=method).fit, X)
             theirs = partial(fit_pgmpy, X, parents, method)

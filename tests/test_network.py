@@ -7,6 +7,7 @@ from pathlib import Path
 import arviz as az
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -178,6 +179,13 @@ def test_compare_lines_up_the_methods(tmp_path):
     assert_allclose(fits.table["probabilities[wrapper=red | flavour=lime]"], [3 / 9, 2 / 7])
     fits.to_html(tmp_path / "report.html")
     assert "wrapper=red | flavour=lime" in (tmp_path / "report.html").read_text()
+
+
+def test_the_declared_data_must_number_the_levels():
+    declared = sweets().to_pymc()
+    declared.set_data("data", np.full((4, 2), 2.0))
+    with pytest.raises(ValueError, match="must number each column's levels"):
+        pm.draw(declared["x"], mode="FAST_COMPILE")
 
 
 def test_the_pages_examples_run():

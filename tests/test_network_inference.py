@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.special import logsumexp
+from sklearn.base import clone
 
 import zoo
 from tests.cases_network import (
@@ -103,7 +104,7 @@ def test_draws_follow_the_conditional_distribution(cells):
     rows = model.sample(50_000, 0, given=cells)
     assert_frame_equal(rows, model.sample(50_000, 0, given=cells))
     expected = posteriors(pd.DataFrame([cells], columns=X.columns).astype(X.dtypes), states, joint)
-    counts, possible = agreement(rows, states).sum(axis=0), expected[0] > 0
+    counts, possible = rows.value_counts().sort_index().to_numpy(), expected[0] > 0
     assert not counts[~possible].any()
     assert stats.chisquare(counts[possible], 50_000 * expected[0, possible]).pvalue > 1e-3
 
@@ -211,8 +212,7 @@ def test_a_level_that_the_trial_rows_lack_is_not_ruled_out():
 def test_batches_with_gaps_come_close_to_the_full_fit():
     X = random_rows(4000, PARENTS, SIZES, gaps=0.1)
     model = BayesianNetwork(PARENTS, method="map", concentration=2)
-    whole = model.fit(X).score(X)
-    model = BayesianNetwork(PARENTS, method="map", concentration=2)
+    whole = clone(model).fit(X).score(X)
     for first in range(0, len(X), 500):
         model.partial_fit(X[first : first + 500])
     assert_allclose(model.score(X), whole, atol=1e-4)

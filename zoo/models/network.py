@@ -170,10 +170,9 @@ class NetworkModel(MixedColumns):
         graph = self._graph
         node, columns = graph.node(variable), graph.names[: graph.n_columns]
         if isinstance(X, pd.DataFrame) and self._data.schema.named:
-            absent = [name for name in columns if name not in X] * set(X).issubset(graph.names)
-            X = X.copy(deep=False)
-            for name in (*absent, variable):
-                X[name] = np.nan
+            kept = [name for name in columns if name in X and name != variable]
+            if set(X) <= set(graph.names) or set(columns) <= {*X, variable}:
+                X = X[kept].reindex(columns=list(columns))
         data = self._read(X)
         matrix = np.where(np.arange(graph.n_columns) == node, np.nan, data.matrix)
         marginals = self._marginals(replace(data, matrix=matrix, incomplete=True), node)

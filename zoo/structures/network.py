@@ -78,7 +78,9 @@ class Network(Single):
         """The values index the tables, so `pm.set_data` must not bring any others."""
         sizes = self.family.graph.sizes[: data.n_columns]
         if values.shape[1] != len(sizes) or ((values < 0) | (values >= sizes)).any():
-            raise ValueError(f"The data must number each column's levels from 0. They have {sizes}.")
+            raise ValueError(
+                f"The data must number each column's levels from 0. They have {sizes}."
+            )
         return super().with_response(data, values)
 
     def unreached(self, data: Data, tally: Tally) -> Array:
