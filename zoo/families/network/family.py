@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,8 +45,8 @@ class Tables(Discrete):
 
     @cached_property
     def simplexes(self) -> Simplexes:
-        graph = self.graph
-        return Simplexes(sizes=np.repeat(graph.sizes, np.diff(graph.bounds) // graph.sizes))
+        n_rows = [math.prod(shape[:-1]) for shape in self.graph.shapes]
+        return Simplexes(sizes=np.array(self.graph.sizes).repeat(n_rows))
 
     @cached_property
     def _layout(self) -> Layout:

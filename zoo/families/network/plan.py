@@ -112,7 +112,7 @@ def plan_row(plan: Plan, layout: Layout, cells: Cells, row: int, wanted: Array) 
     for step in range(n):
         node = layout.descent[np.uint64(n - 1 - step)]
         if plan.needed[node]:
-            base, start = np.intp(layout.firsts[node]), n_members
+            base, start = int(layout.firsts[node]), n_members
             for at in range(layout.bounds[node], layout.bounds[node + 1]):
                 member = layout.members[at]
                 if levels[member] >= 0:
@@ -125,14 +125,14 @@ def plan_row(plan: Plan, layout: Layout, cells: Cells, row: int, wanted: Array) 
                 plan.known[np.uint64(n_known)] = base
                 n_known += 1
             else:
-                _file(plan, layout, np.intp(node), base, start, n_members)
+                _file(plan, layout, node, base, start, n_members)
     n_buckets = n_taped = n_values = 0
     for step in range(n if n_members else 0):
         node = layout.order[step]
         if plan.heads[node] >= 0:
             stop, n_states, n_factors = _gather_clique(plan, layout, node, n_members)
             if n_taped + n_states * n_factors > layout.capacity:
-                return -1, np.intp(node)
+                return -1, node
             plan.buckets[n_buckets], plan.n_states[node] = node, n_states
             plan.starts[node] = n_taped
             _file(plan, layout, n + node, n_values + n_states, n_members, stop)
