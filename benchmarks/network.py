@@ -19,11 +19,11 @@ TARGET = 10
 ASKED, GIVEN = ["HYP", "LVF"], {"BP": "LOW", "CVP": "HIGH", "SAO2": "LOW"}
 
 
-def alarm() -> tuple[pd.DataFrame, dict[str, list[str]]]:
+def alarm(dtype: type = str) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     folder = Path(os.environ["ZOO_DATA"])
     entries = json.loads((folder / "reference.json").read_text())["entries"]
     [entry] = [entry for entry in entries if entry["id"] == "alarm/bayesian_network"]
-    return pd.read_csv(folder / entry["file"], dtype=str), entry["model"]["parents"]
+    return pd.read_csv(folder / entry["file"], dtype=dtype), entry["model"]["parents"]
 
 
 def fit_pgmpy(X: pd.DataFrame, parents: dict[str, list[str]], method: str) -> Any:
@@ -51,7 +51,12 @@ def levels_of(model: zoo.BayesianNetwork, names: list[str]) -> dict[str, Any]:
 @benchmark
 def network_fit() -> Iterator[Row]:
     text, parents = alarm()
-    forms = {"text": text, "objects": text.astype(object), "categories": text.astype("category")}
+    forms = {
+        "text": text,
+        "objects, one a word": alarm(object)[0],
+        "objects, one a cell": text.astype(object),
+        "categories": text.astype("category"),
+    }
     for form, X in forms.items():
         for method in "mle", "exact":
             ours = partial(zoo.BayesianNetwork(parents, method=method).fit, X)
