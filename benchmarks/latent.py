@@ -58,7 +58,7 @@ def _latent_classes(name, X, n_components, n_starts, steps):
         found = []
         their_time = seconds(lambda: found.append(peer(n_init=n_starts)), 1)  # noqa: B023
         assert best >= found[0] - 1e-3
-        label += f", {n_starts} start{'s' * (n_starts > 1)}{', ends lower' * bool(found[0] < best - 0.1)}"
+        label += f", `n_init={n_starts}`" + (", ends lower" if found[0] < best - 0.1 else "")
         yield Row(f"Default fit, {name}", label, our_time, their_time, target)
 
 

@@ -118,10 +118,11 @@ def test_samplers_are_refused_for_a_stream():
 @pytest.mark.parametrize("init", [None, {"means": [[13, 13], [11, 11]]}])
 def test_cavi_by_batches_reaches_cavis_optimum(n_rows, batch_size, init):
     X = blobs(n_rows, 2, 2, distance=4.0)[0]
-    whole = zoo.GaussianMixture(2, method="cavi", random_state=0).fit(X)
     model = zoo.GaussianMixture(
         2, method=zoo.CAVI(batch_size=batch_size, init=init), random_state=0
     ).fit(X)
+    start = init and dict(model.result_.parameters)  # Noise may lead a given start to either mode.
+    whole = zoo.GaussianMixture(2, method=zoo.CAVI(init=start), random_state=0).fit(X)
     assert_allclose(model.result_.elbo, whole.result_.elbo, atol=0.05)
     assert (np.diff(model.result_.trace) >= 0).all()
     pointwise = model.to_datatree().log_likelihood["x"].mean(("chain", "draw"))

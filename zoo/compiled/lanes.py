@@ -1,4 +1,4 @@
-"""Sixteen floats at a time, as one value inside a kernel.
+"""Eight or sixteen floats at a time, as one value inside a kernel.
 
 A kernel reads like scalar code on `Lanes`, and LLVM maps each operation to the processor's vector
 instructions, whatever their width. numba's own vectoriser handles only innermost loops, and not
@@ -10,10 +10,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 from zoo.compiled.arrays import Array
@@ -21,7 +23,9 @@ from zoo.compiled.jit import allocating, inlined
 
 type Lanes = Any
 
-LANES = 16
+_FEATURES = numba.config.CPU_FEATURES if numba.config.CPU_NAME else get_host_cpu_features()
+LANES = 16 if "+avx512f" in (_FEATURES or "") else 8
+"""Two vector registers' worth. More would push a product's sums out of the registers."""
 BLOCK = 256
 """Rows that a kernel holds in cache at a time."""
 

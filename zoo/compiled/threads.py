@@ -31,17 +31,21 @@ if hasattr(os, "register_at_fork"):
 
 
 def over_rows[T](
-    task: Callable[[int, int], T], merge: Callable[[T, T], T], n_rows: int, work_per_row: float
+    task: Callable[[int, int], T],
+    merge: Callable[[T, T], T],
+    n_rows: int,
+    work_per_row: float,
+    work_per_part: float = 0,
 ) -> T:
     """Merge, in order, `task(start, stop)` for consecutive ranges that cover the rows.
 
     The ranges depend on the problem alone, so the number of threads never changes a result.
     """
-    work = n_rows * work_per_row
-    if work < 2 * _LEAST_WORK:
+    work, least = n_rows * work_per_row, _LEAST_WORK + work_per_part
+    if work < 2 * least:
         return task(0, n_rows)
     # Few parts while they are small, since each costs a call; a power of two divides evenly.
-    wanted = max(min((2 * work / _LEAST_WORK) ** 0.5, _MOST_PARTS), work / _MOST_WORK)
+    wanted = max(min((2 * work / least) ** 0.5, _MOST_PARTS), work / (_MOST_WORK + least))
     parts = 1 << (int(wanted).bit_length() - 1)
     step = -(-n_rows // (parts * BLOCK)) * BLOCK
     return functools.reduce(merge, _in_parallel(task, n_rows, step))

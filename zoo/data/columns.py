@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from pandas.api.types import infer_dtype
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import kernel
-from zoo.data.distinct import factorise
 from zoo.data.schema import Schema
 from zoo.data.survey import Survey
 
@@ -29,20 +29,54 @@ _NUMBER_TYPES = {
 
 
 class Coded(dict[int, tuple[Array, list[Any]]]):
-    """A table that `factorise`s each column when it is first wanted, and never again."""
+    """A table that factorises each column when it is first wanted, and never again."""
 
     def __init__(self, table: Any) -> None:
         self.table = table
         self.dtypes = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else None
 
     def __missing__(self, at: int) -> tuple[Array, list[Any]]:
-        return self.setdefault(at, factorise(_column(self.table, at)))
+        if self._small_numbers is not None:
+            codes, seen = self._small_numbers
+            values = np.arange(seen[at].item().bit_length()).astype(self.table.dtype).tolist()
+            return codes[:, at], values
+        cells = _column(self.table, at).array
+        is_category = isinstance(cells, pd.Categorical)
+        codes, found = (cells.codes, cells.categories) if is_category else pd.factorize(cells)
+        return self.setdefault(at, (codes.astype(np.int32), found.tolist()))
+
+    @cached_property
+    def _small_numbers(self) -> tuple[Array, Array] | None:
+        """An array that is codes already is read in one pass, rather than a column at a time."""
+        if self.dtypes is not None or self.table.dtype not in (np.int64, np.float64):
+            return None
+        codes, seen = (
+            np.empty(self.table.shape, np.int8, "F"),
+            np.zeros(self.table.shape[1], np.int64),
+        )
+        return (codes, seen) if _read_codes(self.table, codes.T, seen) else None
 
     def levels(self, at: int) -> tuple[Hashable, ...]:
         """A pandas category's own, in its order; otherwise the values seen, sorted."""
         values = self[at][1]
+        if self._small_numbers is not None:
+            values = [x for code, x in enumerate(values) if self._small_numbers[1][at] >> code & 1]
         is_category = self.dtypes and isinstance(self.dtypes[at], pd.CategoricalDtype)
         return tuple(values) if is_category else in_order(values)
+
+
+@kernel
+def _read_codes(table: Array, codes: Array, seen: Array) -> bool:
+    """Whether every cell is missing or a whole number below 63. `seen` gets a bit for each."""
+    for row in range(table.shape[0]):
+        for at in range(table.shape[1]):
+            cell = table[row, at]
+            code = int(cell) if 0 <= cell < 63 else -1
+            if code != cell and cell == cell:
+                return False
+            codes[at, row] = code
+            seen[at] |= (code >= 0) << max(code, 0)
+    return True
 
 
 def with_kinds(
@@ -151,10 +185,12 @@ def encode(coded: Coded, schema: Schema) -> Array:
     """A contiguous matrix of floats: the table itself, where it already is one."""
     table, dtypes = coded.table, coded.dtypes or [coded.table.dtype]
     if not schema.levels and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
-        single = all(dtype == np.float32 for dtype in dtypes)
+        single = all(np.can_cast(dtype, np.float32) for dtype in dtypes)
         matrix = np.asarray(table, dtype=np.float32 if single else np.float64)
         return matrix if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
-    matrix = np.empty(table.shape, order="F")
+    matrix = np.empty(
+        table.shape, np.float32 if len(schema.levels) == table.shape[1] else np.float64, "F"
+    )
     for at, name in enumerate(schema.columns):
         if at in schema.levels:
             _number_levels(matrix[:, at], coded, at, schema)

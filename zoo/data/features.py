@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.compiled.arrays import Array
-from zoo.compiled.jit import allocating_method, inner, method
+from zoo.compiled.jit import allocating_method, method
 from zoo.compiled.lanes import BLOCK, LANES, load, new_buffer, splat, store, total, where
 from zoo.data.rows import Cells
 
@@ -44,23 +44,17 @@ class FeatureBlock(NamedTuple):
 
     @method
     def add_sums(self, sums: Array, shares: Array, component: int, n: int) -> None:
-        add_weighted_sums(sums, self.values, shares, component, n)
-
-
-@inner
-def add_weighted_sums(sums: Array, values: Array, shares: Array, component: int, n: int) -> None:
-    """sums += values @ shares[component]."""
-    last = len(values) - 1
-    for i in range(0, last + 1, 4):  # Four features share each load.
-        s0 = s1 = s2 = s3 = splat(0.0)
-        i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        for at in range(0, n, LANES):
-            share = load(shares, component, at)
-            s0, s1 = s0 + share * load(values, i, at), s1 + share * load(values, i1, at)
-            s2, s3 = s2 + share * load(values, i2, at), s3 + share * load(values, i3, at)
-        totals = total(s0), total(s1), total(s2), total(s3)
-        for j in range(min(4, last + 1 - i)):
-            sums[i + j] += totals[j]
+        values, last = self.values, len(self.values) - 1
+        for i in range(0, last + 1, 4):  # Four features share each load.
+            s0 = s1 = s2 = s3 = splat(0.0)
+            i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            for at in range(0, n, LANES):
+                share = load(shares, component, at)
+                s0, s1 = s0 + share * load(values, i, at), s1 + share * load(values, i1, at)
+                s2, s3 = s2 + share * load(values, i2, at), s3 + share * load(values, i3, at)
+            totals = total(s0), total(s1), total(s2), total(s3)
+            for j in range(min(4, last + 1 - i)):
+                sums[i + j] += totals[j]
 
 
 NO_LEVELS = np.empty(0, dtype=np.intp)

@@ -10,7 +10,7 @@ import numpy as np
 from zoo.compiled.arrays import Array
 from zoo.data.schema import Schema
 
-_CHUNK_CELLS = 1 << 15
+_CHUNK_CELLS = 1 << 16
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 

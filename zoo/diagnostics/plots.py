@@ -1,5 +1,6 @@
 """The pictures of a comparison."""
 
+import textwrap
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any
@@ -88,7 +89,7 @@ def posteriors(fits: Fits, parameters: Sequence[str] | None) -> Figure:
                 grid = np.linspace(low, high, 120)
                 axis.plot(grid, gaussian_kde(values)(grid), color=colour, linewidth=1.3)
     for axis, name in zip(axes, names, strict=True):
-        axis.set(title=name, yticks=[], ylim=(0, None))
+        axis.set(title=textwrap.fill(name, 34), yticks=[], ylim=(0, None))
         axis.xaxis.set_major_locator(MaxNLocator(4))
         axis.spines["left"].set_visible(False)
     _legend(figure, handles)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from zoo.compiled.arrays import Array, Point
-from zoo.compiled.jit import method
+from zoo.compiled.jit import kernel, method
 from zoo.data import Data, read_hyperparameter
 from zoo.data.entries import SparseRows
 from zoo.data.features import DenseFeatures
@@ -17,6 +17,7 @@ from zoo.families.counts import Counts, Discrete, DiscretePrior, LinearDensity, 
 from zoo.families.dirichlet import Dirichlet, Simplexes, held_positive
 
 _CELLS_AT_ONCE = 1 << 20
+_SIGNS, _OF_ZERO = np.array([[-1.0], [1.0]]), np.array([[1.0], [0.0]])
 _PAIRS = Simplexes(axis=-2)
 
 
@@ -28,14 +29,9 @@ class Presences(NamedTuple):
     @property
     def outcomes(self) -> Array:
         """(run, component, zeros or ones, column)."""
-        counts, rows = self.seen.counts, self.seen.rows
-        ones, missing = np.split(counts, 2, axis=2)
-        outcomes = np.empty((*rows.shape, 2, ones.shape[2]))
-        zeros, outcomes[:, :, 1] = outcomes[:, :, 0], ones
-        np.subtract(rows[..., None], ones, out=zeros)
-        zeros -= missing
-        zeros[zeros < 1e-14 * rows[..., None]] = 0  # No more than the rounding of the difference.
-        return outcomes
+        return _outcomes(
+            np.ascontiguousarray(self.seen.counts), np.ascontiguousarray(self.seen.rows)
+        )
 
     def merge(self, other: "Presences") -> "Presences":
         return Presences(self.seen.merge(other.seen))
@@ -54,6 +50,24 @@ class Presences(NamedTuple):
         self, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: int
     ) -> None:
         self.seen.absorb(run, first, last, block, n, shares, noise)
+
+
+def _outcomes(counts: Array, rows: Array) -> Array:
+    outcomes = np.empty((*rows.shape, 2, counts.shape[2] // 2))
+    _fill_outcomes(
+        outcomes.reshape(rows.size, 2, -1), counts.reshape(rows.size, 2, -1), rows.ravel()
+    )
+    return outcomes
+
+
+@kernel
+def _fill_outcomes(outcomes: Array, counts: Array, rows: Array) -> None:
+    for k in range(len(rows)):
+        for i in range(counts.shape[2]):
+            zeros = rows[k] - counts[k, 0, i] - counts[k, 1, i]
+            # Less than this is only the rounding of the difference.
+            outcomes[k, 0, i] = zeros if zeros > 1e-14 * rows[k] else 0.0
+            outcomes[k, 1, i] = counts[k, 0, i]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +127,7 @@ class Bernoulli(Discrete):
         return {self.variable: np.ascontiguousarray(probabilities[:, :, 1])}
 
     def from_point(self, point: Point) -> Array:
-        return np.stack([1 - point[self.variable], point[self.variable]], axis=2)
+        return point[self.variable][:, :, None] * _SIGNS + _OF_ZERO
 
     def density_of_logs(self, logs: Array) -> LinearDensity:
         of_zero, of_one = logs[:, :, 0], logs[:, :, 1]
@@ -121,7 +135,10 @@ class Bernoulli(Discrete):
         # A row starts as all zeros, which a probability of exactly 1 would make -inf for good.
         if (certain := of_zero == -np.inf).any():
             of_zero = np.where(certain, 0, of_zero)
-            vetoes = by_feature(np.tile(certain, 2)), certain.sum(axis=2, dtype=float)
+            vetoes = (
+                by_feature(np.concatenate([certain, certain], axis=2)),
+                certain.sum(axis=2, dtype=float),
+            )
         coefficients = by_feature(np.concatenate([of_one - of_zero, -of_zero], axis=2))
         flat = np.ascontiguousarray(logs).reshape(*logs.shape[:2], -1)
         return LinearDensity(flat, coefficients, of_zero.sum(axis=2), True, *vetoes)

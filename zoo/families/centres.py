@@ -6,9 +6,8 @@ import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inlined, method
-from zoo.compiled.lanes import LANES, Lanes, load, splat, store, total, where
+from zoo.compiled.lanes import LANES, Lanes, load, splat, store, where
 from zoo.data import Data
-from zoo.data.features import add_weighted_sums
 from zoo.data.rows import Cells
 from zoo.families.base import Rows
 from zoo.families.dirichlet import held_positive
@@ -27,21 +26,31 @@ class Distances(NamedTuple):
     @method
     def add_to(self, joint: Array, run: int, block: Any, n: int) -> None:
         centres, values, last = self.centres[run], block.values, len(joint) - 1
-        for k in range(0, last + 1, 4):  # Four centres share each load.
-            c0, c1 = centres[k], centres[min(k + 1, last)]
-            c2, c3 = centres[min(k + 2, last)], centres[min(k + 3, last)]
+        for k in range(last + 1 if self.incomplete else 0):
+            for at in range(0, n, LANES):
+                s0 = splat(0.0)
+                for i in range(len(values)):
+                    a = _or_zero(load(values, i, at) - centres[k, i])
+                    s0 -= a * a
+                store(joint, k, at, s0)
+        for k in range(0, 0 if self.incomplete else last + 1, 4):  # Four centres share each load.
+            k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+            c0, c1, c2, c3 = centres[k], centres[k1], centres[k2], centres[k3]
             for at in range(0, n, LANES):
                 s0 = s1 = s2 = s3 = splat(0.0)
                 for i in range(np.uint64(len(c0))):
                     x = load(values, i, at)
-                    a, b, c, d = x - c0[i], x - c1[i], x - c2[i], x - c3[i]
-                    if self.incomplete:
-                        a, b, c, d = _or_zero(a), _or_zero(b), _or_zero(c), _or_zero(d)
-                    s0, s1, s2, s3 = s0 - a * a, s1 - b * b, s2 - c * c, s3 - d * d
-                store(joint, min(k + 3, last), at, s3)
-                store(joint, min(k + 2, last), at, s2)
-                store(joint, min(k + 1, last), at, s1)
+                    s0, s1 = _less_square(s0, x - c0[i]), _less_square(s1, x - c1[i])
+                    s2, s3 = _less_square(s2, x - c2[i]), _less_square(s3, x - c3[i])
                 store(joint, k, at, s0)
+                store(joint, k1, at, s1)
+                store(joint, k2, at, s2)
+                store(joint, k3, at, s3)
+
+
+@inlined
+def _less_square(sums: Lanes, x: Lanes) -> Lanes:
+    return sums - x * x
 
 
 @inlined
@@ -71,23 +80,30 @@ class Sums(NamedTuple):
     def absorb(
         self, run: int, first: int, last: int, block: Any, n: int, shares: Array, noise: int
     ) -> None:
-        values, d = block.values, len(block.values)
-        for k in range(first, last):
-            counts, sums, size = self.counts[run, k], self.sums[run, k], splat(0.0)
+        """Each row has one component, so it is added once, whatever their number."""
+        values, found, d = block.values, block.scratch, len(block.values)
+        counts, sums = self.counts[run], self.sums[run]
+        for at in range(0, n, LANES):
+            label, mass = splat(first), splat(0.0)
+            for each in range(first, last):
+                share = load(shares, each, at)
+                label, mass = where(share == 0.0, label, each), mass + share
+            store(found, 0, at, label)
+            store(found, 1, at, mass)
+        for slot in range(n):
+            k, weight = np.uint64(np.int64(found[0, slot])), found[1, slot]
             if self.incomplete:
                 for i in range(d):
-                    size = mass = splat(0.0)
-                    for at in range(0, n, LANES):
-                        x, share = load(values, i, at), load(shares, k, at)
-                        size, mass = size + where(x == x, share, 0.0), mass + share * _or_zero(x)
-                    counts[i], sums[i] = counts[i] + total(size), sums[i] + total(mass)
-                continue
-            for at in range(0, n, LANES):
-                size += load(shares, k, at)
-            count = total(size)
-            for i in range(d):
-                counts[i] += count
-            add_weighted_sums(sums, values, shares, k, n)
+                    if not np.isnan(values[i, slot]):
+                        counts[k, i] += weight
+                        sums[k, i] += weight * values[i, slot]
+            else:
+                counts[k, 0] += weight
+                for i in range(np.uint64(d)):
+                    sums[k, i] += weight * values[i, slot]
+        for each in range(first, first if self.incomplete else last):
+            for i in range(1, d):
+                counts[each, i] = counts[each, 0]
 
 
 class Centres:

@@ -33,12 +33,12 @@ class Simplexes:
         """Each simplex's number, for each of its entries."""
         return reduced if self.sizes is None else np.repeat(reduced, self.sizes, axis=self.axis)
 
-    def normalise(self, masses: Array) -> Array:
+    def normalise(self, masses: Array, out: Array | None = None) -> Array:
         """A simplex with no mass becomes uniform."""
         sums = self.reduce(masses)
         if not sums.all():
             return self.normalise(masses + self.spread(sums == 0))
-        return masses / self.spread(sums)
+        return np.divide(masses, self.spread(sums), out=out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +67,14 @@ class Dirichlet(Branch):
 
     @property
     def _exponents(self) -> Array:
-        return self.concentration if self.in_softmax else self.concentration - 1
+        return self.concentration - (not self.in_softmax)
 
     def average(self) -> Array:
         return self.simplexes.normalise(self.concentration)
 
     def mode(self) -> Array:
-        return self.simplexes.normalise(self._exponents)
+        masses = self._exponents
+        return self.simplexes.normalise(masses, out=masses)
 
     def quantile(self, level: float) -> Array:
         """Each probability's marginal is a Beta."""

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.compiled.arrays import Array, Point, take
+from zoo.compiled.arrays import Array, Point, as_one_run, take
 from zoo.data import read_count
-from zoo.inference.climb import State
 from zoo.inference.optimiser import Optimiser
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
@@ -75,7 +74,7 @@ class CAVI(Optimiser):
             converged=converged,
             warnings=start.warnings + (() if converged or not self.tol else (unsettled,)),
         )
-        return self.finish(problem, State(trace[-1:], statistics, statistics), result)
+        return self.finish(problem, statistics, statistics, result)
 
     def maximise(self, problem: Problem, tally: Tally) -> Tally:
         return tally
@@ -96,12 +95,14 @@ class CAVI(Optimiser):
     def reorder(self, problem: Problem, parameters: Tally, order: Array) -> Tally:
         return parameters.reordered(order)
 
-    def finish(self, problem: Problem, state: State, result: Result) -> Result:
-        posterior = problem.prior.update(state.parameters)
-        return replace(
-            result,
-            log_likelihood=float(problem.log_likelihood(posterior.average())[0]),
-            elbo=float(state.objective[0]),
-            posterior=posterior,
-            statistics=state.parameters,
+    def finish(self, problem: Problem, parameters: Tally, tally: Tally, result: Result) -> Result:
+        def log_likelihood() -> float:
+            return float(problem.log_likelihood(as_one_run(result.parameters))[0])
+
+        return result.updated(
+            # Statistics keep, but the user's rows may change.
+            log_likelihood=log_likelihood if problem.data.is_observed else log_likelihood(),
+            elbo=lambda: float(result.trace[-1]),
+            posterior=problem.prior.update(parameters),
+            statistics=parameters,
         )

@@ -1,12 +1,11 @@
 """Maximum likelihood and maximum a posteriori, by expectation-maximisation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.compiled.arrays import Array, Point
 from zoo.families.base import Health
-from zoo.inference.climb import State
 from zoo.inference.optimiser import Optimiser
 from zoo.inference.problem import Problem
 from zoo.inference.result import Result
@@ -43,9 +42,9 @@ class MLE(Optimiser):
     def health(self, problem: Problem, tally: Tally) -> Array:
         return problem.structure.health(problem.data, tally)
 
-    def finish(self, problem: Problem, state: State, result: Result) -> Result:
-        caveats = problem.structure.caveats(problem.data, state.statistics)
-        return replace(result, notes=result.notes + caveats, statistics=state.statistics)
+    def finish(self, problem: Problem, parameters: Point, tally: Tally, result: Result) -> Result:
+        caveats = problem.structure.caveats(problem.data, tally)
+        return result.updated(notes=result.notes + caveats, statistics=tally)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -68,15 +67,17 @@ class MAP(Optimiser):
         empty = (tally.counts < problem.data.unit_weight / 2) & problem.interchangeable
         return np.where(empty, Health.STARVED, Health.SOUND)
 
-    def finish(self, problem: Problem, state: State, result: Result) -> Result:
+    def finish(self, problem: Problem, parameters: Point, tally: Tally, result: Result) -> Result:
         notes = result.notes
         if problem.prior.in_softmax:
             notes += (
                 "A concentration below 1 leaves the probabilities with no mode, so this is the "
                 "mode in softmax coordinates.",
             )
-        log_prior = problem.prior.log_density(state.parameters)
-        log_likelihood = float((state.objective - log_prior)[0])
-        return replace(
-            result, log_likelihood=log_likelihood, notes=notes, statistics=state.statistics
+        return result.updated(
+            log_likelihood=lambda: float(
+                result.trace[-1] - problem.prior.log_density(parameters)[0]
+            ),
+            notes=notes,
+            statistics=tally,
         )

@@ -1,6 +1,6 @@
 """The posterior in closed form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,6 +23,6 @@ class Exact(Method):
     def fit(self, problem: Problem, rng: np.random.Generator) -> Result:
         # With nothing unseen, CAVI's q is the posterior, and its bound is tight.
         result = CAVI().fit(problem, rng)
-        return replace(
-            result, method=self.name, objective="log evidence", elbo=None, log_evidence=result.elbo
+        return result.updated(
+            method=self.name, objective="log evidence", elbo=None, log_evidence=lambda: result.elbo
         )

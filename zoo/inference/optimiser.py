@@ -59,7 +59,7 @@ class Optimiser(Method):
         """The `Health` of each run's components."""
         return np.zeros(tally.counts.shape, dtype=np.intp)
 
-    def finish(self, problem: Problem, state: State, result: Result) -> Result:
+    def finish(self, problem: Problem, parameters: Any, tally: Tally, result: Result) -> Result:
         """Add what is particular to the method."""
         return result
 
@@ -75,7 +75,7 @@ class Optimiser(Method):
                     f"of {len(search.optima)} did better. Use method='map'{_or_fewer(problem)}."
                 )
             state = self._in_order(problem, search.best)
-            return self.finish(problem, state, self._judge(problem, state, search))
+            return self.finish(problem, *state[1:], self._judge(problem, state, search))
 
     def _solve(self, problem: Problem) -> Result:
         """With nothing unseen, the first step is the last."""
@@ -88,17 +88,16 @@ class Optimiser(Method):
                 "in some direction. Use method='map', or a Bayesian fit."
             )
         parameters = self.maximise(problem, tally)
-        state = State(self.evaluate(problem, parameters)[0], parameters, tally)
-        result = Result(
+        result: Result = Result(
             method=self.name,
             parameters=take(self.to_point(problem, parameters), 0),
-            log_likelihood=float(state.objective[0]),
+            log_likelihood=lambda: float(result.trace[-1]),
             objective=self.objective,
-            trace=state.objective,
+            trace=lambda: self.evaluate(problem, parameters)[0],
             n_iter=0,
             converged=True,
         )
-        return self.finish(problem, state, result)
+        return self.finish(problem, parameters, tally, result)
 
     def _in_order(self, problem: Problem, state: State) -> State:
         """Heaviest component first, unless the user's start or prior has an order."""

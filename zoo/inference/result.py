@@ -1,6 +1,6 @@
 """The one type that every method returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
@@ -33,27 +33,50 @@ class Rival(NamedTuple):
     parameters: Point
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+class _Figure:
+    """A field that may be given as a function, which is called when the field is first read.
+
+    For a fit in closed form to a large vocabulary, the figures cost more than the fit.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: Any, owner: type) -> Any:
+        if result is not None and callable(value := vars(result)[self._name]):
+            self.__set__(result, value())
+        return None if result is None else vars(result)[self._name]
+
+    def __set__(self, result: Any, value: Any) -> None:
+        vars(result)[self._name] = value
+        map_arrays(_freeze, value)
+
+
+def _freeze(array: Array) -> None:
+    array.setflags(write=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
     """What a fit found. A field that does not apply to the method is None."""
 
     method: str
     parameters: Point = field(repr=False)
     """The estimate, or the posterior means."""
-    log_likelihood: float
+    log_likelihood: Any = _Figure()
     """The total over the training rows, at `parameters`."""
     objective: str
     """The name of what `trace` holds."""
-    trace: Array = field(repr=False)
+    trace: Any = _Figure()
     """The objective, with every constant, at each step; by (chain, draw) for a sampler."""
     n_iter: int
     converged: bool
     seconds: float = 0.0
 
-    elbo: float | None = None
+    elbo: Any = _Figure()
     elbo_error: float | None = None
     """The Monte Carlo standard error of an ELBO that is estimated."""
-    log_evidence: float | None = None
+    log_evidence: Any = _Figure()
     pareto_k: float | None = None
     r_hat: float | None = None
     """The largest over all parameters; `ess` is the smallest of the bulk and tail values."""
@@ -81,5 +104,17 @@ class Result:
         return self.posterior is not None or self.draws is not None
 
     def __post_init__(self) -> None:
-        for name in ("parameters", "trace", "draws", "sample_stats"):
-            map_arrays(lambda array: array.setflags(write=False), getattr(self, name))
+        map_arrays(_freeze, (self.parameters, self.draws, self.sample_stats))
+
+    def updated(self, **changes: Any) -> "Result":
+        """As `dataclasses.replace`, without reading the figures."""
+        return Result(**vars(self) | changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in list(vars(self))}
+
+    def __repr__(self) -> str:
+        shown = [each.name for each in fields(self) if each.repr and each.name != "trace"]
+        values = {name: getattr(self, name) for name in shown}
+        given = [f"{name}={x!r}" for name, x in values.items() if x is not None and x != ()]
+        return f"Result({', '.join(given)})"

@@ -20,6 +20,8 @@ _RACE_STEPS = 150
 _RACE_TOLERANCE = 1e-5
 """Per row. It is enough to rank the starts."""
 _SEMIFINALISTS, _FINALISTS = 10, 3
+_MIDDLE_SIZE = 12
+"""Of the subsample between the first and all the rows, as a multiple of the first."""
 _MOST_RIVALS = 3
 _OFTEN = 1 / 4
 """An optimum that this share of the starts reach is taken for the best."""
@@ -63,7 +65,7 @@ class Search:
         if method.init is None and n_init is None and problem.interchangeable:
             self._vary_leader(trial, n_starts, rng)
         if trial is not problem:
-            self._race_on_all_rows()
+            self._race_on_all_rows(rng)
         self._finish_leader()
 
     @property
@@ -144,9 +146,11 @@ class Search:
     def _file(self, runs: list[_Run]) -> None:
         self._runs = sorted(self._runs + runs, key=lambda run: run.rank)
 
-    def _race(self, problem: Problem, state: State, leader: float = -np.inf) -> None:
+    def _race(self, problem: Problem, state: State, leader: float = -np.inf) -> list[_Run]:
         steps, tol = min(_RACE_STEPS, self._method.max_iter // 2), self._method.tol
-        self._file(self._climb(problem, state, steps, max(tol, _RACE_TOLERANCE), leader))
+        runs = self._climb(problem, state, steps, max(tol, _RACE_TOLERANCE), leader)
+        self._file(runs)
+        return sorted(runs, key=lambda run: run.rank)
 
     def _vary_leader(self, trial: Problem, n_starts: int, rng: np.random.Generator) -> None:
         """Where starts seldom agree, a better optimum is often the leader with one part moved."""
@@ -171,20 +175,26 @@ class Search:
             if not patience:
                 return
 
-    def _race_on_all_rows(self) -> None:
-        """One sweep shows which leaders only fitted the subsample's noise; the others go on."""
+    def _race_on_all_rows(self, rng: np.random.Generator) -> None:
+        """More rows show which leaders only fitted the subsample's noise; the others go on."""
+        problem, margin = self._problem, np.inf
         leaders = self._distinct(self._runs, _SEMIFINALISTS)
-        state = self._evaluate(self._problem, self._state(*leaders).parameters)
-        ranks = [
-            (run.rank[1], -height)
-            for run, height in zip(
-                leaders, np.nan_to_num(state.objective, nan=-np.inf), strict=True
-            )
-        ]
-        finalists = sorted(range(len(leaders)), key=ranks.__getitem__)[:_FINALISTS]
+        if (middle := trial_problem(problem, rng, _MIDDLE_SIZE)) is not problem:
+            leaders = self._distinct(self._promote(middle, leaders, margin), _FINALISTS)
+            # What all the rows can still add to a fit of some varies by about this much.
+            n_parameters = problem.structure.n_parameters(problem.data)
+            margin = RIVALRY + len(problem.data) / len(middle.data) * (n_parameters / 2) ** 0.5
+        self._promote(problem, leaders, margin)
+
+    def _promote(self, problem: Problem, leaders: list[_Run], margin: float) -> list[_Run]:
+        """Score the leaders on a larger problem, and race those within `margin` of the best."""
+        state = self._evaluate(problem, self._state(*leaders).parameters)
+        depths = -np.nan_to_num(state.objective, nan=-np.inf)
+        order = np.lexsort([depths, [run.rank[1] for run in leaders]])[:_FINALISTS]
+        finalists = order[depths[order] <= depths[order[0]] + margin]
         slots = {leaders[index].slot for index in finalists}
         self._runs = [run for run in self._runs if run.slot not in slots]
-        self._race(self._problem, take(state, finalists))
+        return self._race(problem, take(state, finalists))
 
     def _finish_leader(self) -> None:
         """A leader that collapses on its way to the top gives its place to the next."""

@@ -16,7 +16,7 @@ _TRIAL_WORK = 1e8
 """Multiply-adds for one sweep of all the starts, where that allows more than the fewest."""
 
 
-def trial_problem(problem: Problem, rng: np.random.Generator) -> Problem:
+def trial_problem(problem: Problem, rng: np.random.Generator, times: int = 1) -> Problem:
     """The problem itself if it is small, or else a weighted subsample of it.
 
     Half of the subsample goes to the rows that one component explains worst, so that it seldom
@@ -25,9 +25,10 @@ def trial_problem(problem: Problem, rng: np.random.Generator) -> Problem:
     data, structure = problem.data, problem.structure
     per_column = structure.n_parameters(data) // data.n_columns
     size = max(_LEAST_TRIAL_ROWS, 100 * structure.n_components, 20 * per_column)
-    if len(data) <= 2 * size:
+    if len(data) <= 2 * size * times:
         return problem
     surprise = structure.surprise(data.thin(size), problem.prior)
+    size *= times
     # Labels may be few, and they alone say which class is which.
     labelled = np.zeros(len(data), dtype=bool) if data.labels is None else data.labels >= 0
     least = labelled * (size / 2 / max(labelled.sum(), 1)) if labelled.any() else None

@@ -132,7 +132,7 @@ class Model(BaseEstimator, ABC):
     def _conclude(self, problem: Problem, result: Result, began: float) -> Self:
         for message in result.warnings:
             warnings.warn(f"{result.method}: {message}", FitWarning, stacklevel=4)
-        result = replace(result, seconds=time.perf_counter() - began)
+        result = result.updated(seconds=time.perf_counter() - began)
         self._adopt(problem.structure, problem.data, problem.prior, result)
         return self
 

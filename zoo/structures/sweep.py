@@ -105,7 +105,13 @@ def sweep(
         _sweep(*table, start, stop, density, int(assignment), seeds, totals, tally)
         return totals, tally
 
-    return over_rows(part, _merge, len(data), density.log_weights.size * row_cost(family, data))
+    return over_rows(
+        part,
+        _merge,
+        len(data),
+        density.log_weights.size * row_cost(family, data),
+        _merge_cost(shape, data),
+    )
 
 
 def _merge(a: tuple[Array, Tally], b: tuple[Array, Tally]) -> tuple[Array, Tally]:
@@ -123,7 +129,12 @@ def tally_labels(family: Sweepable, data: Data, labels: Array, n_components: int
         return tally
 
     work_per_row = len(labels) * (row_cost(family, data) + 30 * data.matrix.size / len(data))
-    return over_rows(part, Tally.merge, len(data), work_per_row)
+    return over_rows(part, Tally.merge, len(data), work_per_row, _merge_cost(shape, data))
+
+
+def _merge_cost(shape: tuple[int, int], data: Data) -> float:
+    """Of making and adding a part's statistics, which matters for a large vocabulary."""
+    return 50.0 * shape[0] * shape[1] * data.n_columns
 
 
 def _weights(data: Data) -> Array:
