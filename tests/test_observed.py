@@ -212,6 +212,20 @@ def test_levels_that_training_never_saw():
         assert_allclose(model.predict_proba(new)[0], joint / joint.sum())
 
 
+def test_a_row_with_no_weight_brings_no_level_or_class():
+    X, y, weights = (
+        pd.DataFrame({"f": list("abcaba")}),
+        np.array(list("ppqrrp")),
+        [3, 1, 0, 2, 1, 1],
+    )
+    rows = np.repeat(range(6), weights)
+    weighted, repeated = (
+        zoo.NaiveBayes().fit(X, y, weights),
+        zoo.NaiveBayes().fit(X.iloc[rows], y[rows]),
+    )
+    pd.testing.assert_frame_equal(weighted.tables_["f"], repeated.tables_["f"])
+
+
 def test_predictions_after_an_exact_fit_are_students_t():
     model = zoo.GaussianDiscriminant().fit(IRIS, SPECIES)
     prior, evidence = oracles.hyperparameters(model.prior_), 0

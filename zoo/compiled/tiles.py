@@ -37,7 +37,7 @@ def read(_: Any, flat: Any, at: Any) -> Any:
     """`read(flat, at)`: `flat[at : at + LANES]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _read(context, builder, flat, *values, LANES)
+        return _read(context, builder, flat, values[0], values[1], LANES)
 
     return LANES_TYPE(flat, types.intp), generate
 

@@ -31,8 +31,9 @@ _NUMBER_TYPES = {
 class Coded(dict[int, tuple[Array, list[Any]]]):
     """A table that factorises each column when it is first wanted, and never again."""
 
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, weights: Array | None) -> None:
         self.table = table
+        self.uncounted = None if weights is None or weights.all() else weights == 0
         self.dtypes = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else None
 
     def __missing__(self, at: int) -> tuple[Array, list[Any]]:
@@ -62,6 +63,9 @@ class Coded(dict[int, tuple[Array, list[Any]]]):
         if self._small_numbers is not None:
             values = [x for code, x in enumerate(values) if self._small_numbers[1][at] >> code & 1]
         is_category = self.dtypes and isinstance(self.dtypes[at], pd.CategoricalDtype)
+        if self.uncounted is not None and not is_category:  # A row with no weight brings no level.
+            codes, every = self[at]
+            values = [every[code] for code in np.unique(codes[~self.uncounted]) if code >= 0]
         return tuple(values) if is_category else in_order(values)
 
 
@@ -205,6 +209,8 @@ def _number_levels(out: Array, coded: Coded, at: int, schema: Schema) -> None:
     _look_up(out, np.array([np.nan, *[known.get(value, np.nan) for value in values]]), codes)
     if schema.unknown_is_missing or all(value in known for value in values):
         return
+    if coded.uncounted is not None:
+        out[coded.uncounted & np.isnan(out)] = 0
     if (unknown := np.isnan(out) & (codes >= 0)).any():
         row = unknown.argmax()
         raise ValueError(

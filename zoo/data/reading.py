@@ -38,9 +38,10 @@ def read_table(
     matched by name. `grow` lets its categorical columns gain levels, and its guesses change.
     """
     table = _as_table(X, like, vector_is_column)
+    weights = read_weights(sample_weight, table.shape[0])
     is_frame, is_sparse = isinstance(table, pd.DataFrame), scipy.sparse.issparse(table)
     names = tuple(table.columns) if is_frame else range(table.shape[1])
-    coded = by_column.Coded(table)
+    coded = by_column.Coded(table, weights)
     if like is None:
         named = isinstance(X, pd.DataFrame) or getattr(X, "name", None) is not None
         schema = Schema(names, named, sparse=is_sparse, **options)  # type: ignore[arg-type]
@@ -53,7 +54,6 @@ def read_table(
     else:
         schema = by_column.grown(like, coded) if grow else like
 
-    weights = read_weights(sample_weight, table.shape[0])
     if is_sparse:
         return Data(_sparse_matrix(table, schema), schema, weights)
     data = Data(by_column.encode(coded, schema), schema, weights)
@@ -156,7 +156,7 @@ def _require_valid(data: Data, found: Survey, index: Sequence[Any]) -> None:
     faults = {"bernoulli": found.not_binary, "multinomial": found.negative}
     for kind, columns in data.schema.kinds.items():
         faulty = (found.largest > LARGEST_VALUE) | faults.get(kind, False)
-        for at in (at for at in np.flatnonzero(faulty) if at in columns):
+        for at in (at for at in np.flatnonzero(faulty).tolist() if at in columns):
             cells = data.matrix[:, at].astype(np.float64)
             odd = np.abs(cells) > LARGEST_VALUE
             if kind in faults:

@@ -1,5 +1,6 @@
 """What each column of a dense table holds, from one pass at the speed of memory."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,25 +26,22 @@ class Survey(NamedTuple):
 def survey(data: Data) -> Survey:
     matrix = data.matrix
     whole = len(matrix) - len(matrix) % BLOCK
-    found = (
-        over_rows(
-            lambda start, stop: _survey_rows(matrix, start, stop),
-            np.maximum,
-            whole,
-            10 * data.n_columns,
-        )
-        if whole
-        else 0
-    )
+    found = np.zeros((4, data.n_columns))
+    if whole:
+        found = over_rows(partial(_survey_rows, matrix), _larger, whole, 10 * data.n_columns)
     if whole < len(matrix):
         rest = np.zeros(
             (-((whole - len(matrix)) // (_STRETCH * LANES)) * _STRETCH * LANES, matrix.shape[1]),
             matrix.dtype,
         )
         rest[: len(matrix) - whole] = matrix[whole:]
-        found = np.maximum(found, _survey_rows(rest, 0, len(rest)))
+        found = _larger(found, _survey_rows(rest, 0, len(rest)))
     highest, lowest, missing, not_binary = found
     return Survey(np.maximum(highest, lowest), missing > 0, lowest > 0, not_binary > 0)
+
+
+def _larger(a: Array, b: Array) -> Array:
+    return np.maximum(a, b)
 
 
 def _survey_rows(matrix: Array, start: int, stop: int) -> Array:

@@ -100,7 +100,7 @@ class Bernoulli(Discrete):
     def n_features(self, data: Data) -> int:
         return 2 * data.n_columns
 
-    def default_prior(self, statistics: Presences, concentration: Any) -> Beta:
+    def default_prior(self, statistics: Presences, concentration: Any) -> Any:
         concentration = read_hyperparameter("concentration", concentration, (), above=0)
         return Beta.prior(concentration, concentration, statistics.seen.counts.shape[2] // 2)
 

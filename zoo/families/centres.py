@@ -116,4 +116,5 @@ class Centres:
         return 3 * data.n_columns
 
     def no_statistics(self, shape: tuple[int, int], data: Data) -> Sums:
-        return Sums(*np.zeros((2, *shape, data.n_columns)), data.incomplete)
+        counts, sums = np.zeros((2, *shape, data.n_columns))
+        return Sums(counts, sums, data.incomplete)

@@ -159,7 +159,7 @@ class Discrete(Family):
         outcomes = self.outcomes(self.no_statistics((1, 1), data))
         return n_components * (outcomes.size - self.simplexes.reduce(outcomes).size)
 
-    def default_prior(self, statistics: Any, concentration: Any) -> "DiscretePrior":
+    def default_prior(self, statistics: Any, concentration: Any) -> Any:
         shape = statistics.counts.shape[2:]
         return DiscretePrior(
             self, Dirichlet.prior("concentration", concentration, shape, self.simplexes)

@@ -190,7 +190,7 @@ class Search:
         """Score the leaders on a larger problem, and race those within `margin` of the best."""
         state = self._evaluate(problem, self._state(*leaders).parameters)
         depths = -np.nan_to_num(state.objective, nan=-np.inf)
-        order = np.lexsort([depths, [run.rank[1] for run in leaders]])[:_FINALISTS]
+        order = np.lexsort([depths, np.array([run.rank[1] for run in leaders])])[:_FINALISTS]
         finalists = order[depths[order] <= depths[order[0]] + margin]
         slots = {leaders[index].slot for index in finalists}
         self._runs = [run for run in self._runs if run.slot not in slots]

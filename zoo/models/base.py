@@ -38,6 +38,7 @@ class Model(BaseEstimator, ABC):
     result_: Result
     prior_: Any
     structure_: Any
+    _memory: Any
 
     @abstractmethod
     def structure(self, data: Data) -> Structure:

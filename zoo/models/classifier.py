@@ -24,7 +24,8 @@ class Classifier(ClassifierMixin, TableModel):
 
     weights_: Array
 
-    def read(self, X: Any, y: Any, sample_weight: Any, classes: Any = None, **options: Any) -> Data:
+    def read(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Data:
+        classes = options.pop("classes", None)
         data = super().read(X, y, sample_weight, vector_is_column=False, **options)
         fitting = options.get("like") is None or options.get("grow", False)
         if y is None and not fitting:
@@ -36,9 +37,9 @@ class Classifier(ClassifierMixin, TableModel):
         assert data.schema.classes is not None
         return Mixture(family, len(data.schema.classes))
 
-    def partial_fit(
+    def partial_fit(  # type: ignore[override]  # In scikit-learn's order.
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
-    ) -> Self:  # type: ignore[override]
+    ) -> Self:
         """Add a batch of rows to those fitted so far. With every label, this equals one full fit.
 
         `classes` is optional, since a new class may come in any batch.

@@ -118,7 +118,8 @@ class GaussianDiscriminant(GaussianComponents, Classifier):
         summary = self._data.summary
         if summary is None or self.structure_.family.covariance_type != "full":
             return data
-        if not (constant := summary.statistics.components.constant_columns()).any():
+        constant = summary.statistics.components.constant_columns()
+        if constant.all() or not constant.any():
             return data
         return replace(data, matrix=np.where(constant, np.nan, data.matrix), incomplete=True)
 

@@ -132,11 +132,11 @@ class NaiveBayes(MixedColumns, Classifier):
 
     @property
     def theta_(self) -> Array:
-        return self.means_  # type: ignore[attr-defined]
+        return self.means_
 
     @property
     def var_(self) -> Array:
-        return self.covariances_  # type: ignore[attr-defined]
+        return self.covariances_
 
 
 def _log(probabilities: Array) -> Array:

@@ -53,7 +53,7 @@ class TableModel(Model):
         self._require_incremental(
             method, None if problem.data.is_observed else "something is unseen"
         )
-        seed = random_generator(self.random_state).integers(2**62)
+        seed = int(random_generator(self.random_state).integers(2**62))
         rng = np.random.default_rng([seed, hash(memory.summary.earlier_weight) % 2**62])
         problem, result, memory = stream.go_on(memory, problem, method, self._problem, rng)
         self._conclude(problem, result, began)
@@ -121,7 +121,8 @@ class TableModel(Model):
                 self.structure_, draws, self._one_row(given, label), n_rows, rng
             )
         draws = self._predictive.draws(min(n_rows, _DRAWS_TO_SAMPLE_FROM), rng)
-        labels = None if label is None else np.resize(self._one_row({}, label).labels, n_rows)
+        known = None if label is None else self._one_row({}, label).labels
+        labels = None if known is None else np.resize(known, n_rows)
         runs = np.arange(n_rows) % count_runs(draws)
         like = self._data.take(
             rng.integers(len(self._data), size=min(n_rows, len(self._data))), None

@@ -160,7 +160,7 @@ def _squared_distances(points: Array, centres: Array) -> Array:
 
 
 def around(centres: Array, data: Data) -> JointDensity:
-    distances = Distances(np.require(centres, np.float64, "CW"), data.incomplete)
+    distances = Distances(np.require(centres, np.float64, ["C", "W"]), data.incomplete)
     return JointDensity(np.zeros(centres.shape[:2]), distances)
 
 

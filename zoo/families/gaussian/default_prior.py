@@ -60,7 +60,8 @@ def resolve_prior(
         )
     if scale is None:
         # The prior's expected precision is then that of a typical group.
-        scale = degrees * (typical if shape else variances.mean())
+        n_constant = groups.constant_columns().sum() % p  # They leave the others' marginal alone.
+        scale = (degrees - n_constant) * (typical if shape else variances.mean())
     elif family.correlated and np.ndim(scale) == 0:
         scale = scale * np.eye(n_columns)
     scale = read_hyperparameter("covariance_prior", scale, shape)
@@ -91,6 +92,7 @@ def _typical_covariance(groups: Moments, sizes: Array, centre: Array, between: A
 
     # Correlations within groups, shrunk as by one uncorrelated row a column.
     scales = np.sqrt(np.divide(sizes, sums, out=np.zeros_like(sums), where=sums > 0))
-    products = (scatter[:, 0] * scales[:, None] * scales[..., None]).sum(axis=0) + p * np.eye(p)
+    products = (scatter[:, 0] * scales[:, None] * scales[..., None]).sum(axis=0)
+    products += max(np.count_nonzero(overall), 1) * np.eye(p)
     units = np.sqrt(variances / np.diag(products))
     return ((products + products.T) / 2 * np.outer(units, units))[None]

@@ -10,7 +10,7 @@ import numpy as np
 
 from zoo.compiled.arrays import Array
 from zoo.compiled.jit import inlined, kernel
-from zoo.compiled.lanes import BLOCK
+from zoo.compiled.lanes import BLOCK, new_buffer
 from zoo.compiled.noise import substream, uniform
 from zoo.data.rows import Cells, choose_range
 from zoo.families.network.plan import Layout, Plan, new_plan, plan_row
@@ -85,7 +85,7 @@ def visit_whole_rows(
     """`visit_rows` where nothing is unseen: a row is one entry a node, found a block at a time."""
     totals, scores, counts, _ = answers
     n_nodes, chosen = len(layout.sizes), np.empty(BLOCK, dtype=np.intp)
-    values, sums = np.empty((n_nodes, BLOCK), np.int32), np.empty(BLOCK)
+    values, sums = new_buffer(n_nodes, BLOCK), np.empty(BLOCK)
     entries, shares = np.empty((n_nodes, BLOCK + 16), np.uint32), np.ones(BLOCK)
     for first in range(start, stop, BLOCK):
         n = choose_range(chosen, first, stop)
@@ -95,7 +95,7 @@ def visit_whole_rows(
             for at in range(layout.bounds[node], layout.bounds[node + 1]):
                 member, stride = layout.members[at], layout.strides[at]
                 for slot in range(n):
-                    entries[node, slot] += values[member, slot] * stride
+                    entries[node, slot] += np.int32(values[member, slot]) * np.int32(stride)
         for slot in range(n if len(weights) else 0):
             shares[slot] = weights[0, first + slot]
         for run in range(len(logs)):
