@@ -18,3 +18,11 @@ from .models import GaussianMixture as GaussianMixture
 from .models import KMeans as KMeans
 from .models import LatentClass as LatentClass
 from .models import NaiveBayes as NaiveBayes
+from .rules import SearchTooLargeError as SearchTooLargeError
+from .rules import association_rules as association_rules
+from .rules import drop_redundant_rules as drop_redundant_rules
+from .rules import frequent_itemsets as frequent_itemsets
+from .rules import load_rules as load_rules
+from .rules import plot_rules as plot_rules
+from .rules import rule_intervals as rule_intervals
+from .rules import save_rules as save_rules

@@ -18,7 +18,7 @@ _INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 SOURCE_DIGEST = hashlib.sha256(
     b"".join(
         path.read_bytes()
-        for package in ("compiled", "data", "families", "structures")
+        for package in ("compiled", "data", "families", "structures", "rules")
         for path in sorted((Path(__file__).parents[1] / package).rglob("*.py"))
     )
 ).hexdigest()[:10]
