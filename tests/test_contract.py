@@ -102,8 +102,9 @@ def _log_jacobian(declared, density):
             transform = CholeskyCovTransform(transform.n)
         if transform is not None:
             terms.append(transform.log_jac_det(value, *variable.owner.inputs).sum())
+    [total] = declared.replace_rvs_by_values([sum(terms)])
     function = pytensor.function(
-        declared.value_vars, sum(terms), mode="FAST_COMPILE", on_unused_input="ignore"
+        declared.value_vars, total, mode="FAST_COMPILE", on_unused_input="ignore"
     )
     return lambda position: function(*density.split(position))
 

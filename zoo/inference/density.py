@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
-from pytensor.graph import vectorize_graph
+from pytensor.graph import graph_replace, vectorize_graph
 from pytensor.graph.fg import FrozenFunctionGraph
 from pytensor.graph.traversal import graph_inputs
 
@@ -101,7 +101,13 @@ class DeclaredDensity:
                 given[value] = np.broadcast_to(default, (n_runs, *default.shape))
                 outputs.append(value)
         with _PYTENSOR_LOCK:
-            return _evaluate_runs(model.replace_rvs_by_values(outputs), given)
+            # A transform may depend on earlier variables.
+            found: dict[Any, Any] = {}
+            for value, x in zip(
+                model.value_vars, model.replace_rvs_by_values(outputs), strict=True
+            ):
+                found[value] = graph_replace(x, found, strict=False) if found else x
+            return _evaluate_runs(list(found.values()), given)
 
 
 def _evaluate_runs(outputs: list[Any], given: dict[Any, Array]) -> list[Array]:
