@@ -63,9 +63,8 @@ class MAP(Optimiser):
         return log_likelihood + problem.prior.log_density(parameters), tally
 
     def health(self, problem: Problem, tally: Tally) -> Array:
-        # An empty component sits at the prior's own peak, which can outscore an honest fit.
-        empty = (tally.counts < problem.data.unit_weight / 2) & problem.interchangeable
-        return np.where(empty, Health.STARVED, Health.SOUND)
+        starved = problem.structure.starved(problem.data, tally)
+        return np.where(starved, Health.STARVED, Health.SOUND)
 
     def finish(self, problem: Problem, parameters: Point, tally: Tally, result: Result) -> Result:
         notes = result.notes

@@ -111,7 +111,7 @@ class Optimiser(Method):
     def _judge(self, problem: Problem, state: State, search: Search) -> Result:
         optima, point = search.optima, self.to_point(problem, state.parameters)
         best, converged = optima[0], search.converged
-        notes: list[str] = []
+        notes = list(problem.structure.remarks(problem.data, state.statistics))
         warnings: list[str] = []
         if not converged and self.tol > 0:
             warnings.append(

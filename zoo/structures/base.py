@@ -111,9 +111,18 @@ class Structure(ABC):
     def health(self, data: Data, tally: Any) -> Array:
         """The `Health` of `estimate`, for each run and component."""
 
+    def starved(self, data: Data, tally: Any) -> Array:
+        """Which components have too few rows to be trusted, even under a prior."""
+        # An empty component sits at the prior's own peak, which can outscore an honest fit.
+        return (tally.counts < data.unit_weight / 2) & self.interchangeable(data)
+
     @abstractmethod
     def describe(self, data: Data, tally: Any, component: int) -> str:
         """A component of the first run, for a message."""
+
+    def remarks(self, data: Data, tally: Any) -> tuple[str, ...]:
+        """Notes on the first run's statistics that hold with or without a prior."""
+        return ()
 
     def caveats(self, data: Data, tally: Any) -> tuple[str, ...]:
         """What the first run's statistics leave undetermined, for a point estimate's notes."""

@@ -220,11 +220,9 @@ class Mixture(Structure):
         return self.tally(data, labels)
 
     def checked(self, point: Point) -> Point:
-        weights = point["weights"]
-        if weights.min() <= 0 or abs(weights.sum() - 1) > 1e-4:
-            raise ValueError(f"init['weights'] must be positive and sum to 1, not {weights[0]}.")
+        weights = checked_weights(point["weights"])
         self.family.check(point)
-        return point | {"weights": weights / weights.sum()}
+        return point | {"weights": weights}
 
     def sample(
         self,
@@ -252,6 +250,12 @@ class Mixture(Structure):
     def for_families(self, point: Point) -> Point:
         """The point with the component axis that a family expects."""
         return point
+
+
+def checked_weights(weights: Array) -> Array:
+    if weights.min() <= 0 or abs(weights.sum() - 1) > 1e-4:
+        raise ValueError(f"init['weights'] must be positive and sum to 1, not {weights[0]}.")
+    return weights / weights.sum()
 
 
 def _with_gaps(labels: Array) -> Array:
