@@ -3,10 +3,10 @@
 import sys
 import warnings
 
-from benchmarks import gaussian_mixture, latent, network, observed
+from benchmarks import experts, gaussian_mixture, latent, network, observed
 from benchmarks.harness import BENCHMARKS, HEADER
 
-__all__ = ["gaussian_mixture", "latent", "network", "observed"]
+__all__ = ["experts", "gaussian_mixture", "latent", "network", "observed"]
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if unknown := [name for name in names if name not in BENCHMARKS]:

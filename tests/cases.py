@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 import zoo
 from tests import oracles
+from tests.cases_experts import experts_cases
 from tests.cases_network import network_cases
 
 
@@ -124,6 +125,7 @@ def _mixed(model, kinds, *, labelled=0.0, gaps=0.0):
 
 KINDS = ("full", "tied", "diag", "spherical")
 CASES = [
+    *experts_cases(Case),
     *[_gaussian(kind, n_columns) for kind in KINDS for n_columns in (2, 3)],
     *[_gaussian(kind, 3, labelled=1) for kind in ("full", "tied")],
     *[_gaussian(kind, 2, labelled=1, gaps=0.1) for kind in ("diag", "spherical")],

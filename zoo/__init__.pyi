@@ -17,4 +17,5 @@ from .models import GaussianDiscriminant as GaussianDiscriminant
 from .models import GaussianMixture as GaussianMixture
 from .models import KMeans as KMeans
 from .models import LatentClass as LatentClass
+from .models import MixtureOfExperts as MixtureOfExperts
 from .models import NaiveBayes as NaiveBayes

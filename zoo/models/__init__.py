@@ -8,6 +8,7 @@ from zoo.models.gaussian_discriminant import GaussianDiscriminant
 from zoo.models.gaussian_mixture import GaussianMixture
 from zoo.models.k_means import KMeans
 from zoo.models.latent_class import LatentClass
+from zoo.models.mixture_of_experts import MixtureOfExperts
 from zoo.models.naive_bayes import NaiveBayes
 
 MODELS: tuple[type[Model], ...] = (
@@ -19,6 +20,7 @@ MODELS: tuple[type[Model], ...] = (
     BernoulliMixture,
     LatentClass,
     KMeans,
+    MixtureOfExperts,
 )
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "GaussianMixture",
     "KMeans",
     "LatentClass",
+    "MixtureOfExperts",
     "Model",
     "NaiveBayes",
 ]
