@@ -1,12 +1,13 @@
 """Run every benchmark, or those whose names are given, and print a Markdown table."""
 
+import importlib
 import sys
 import warnings
 
-from benchmarks import gaussian_mixture, latent, network, observed, rules
 from benchmarks.harness import BENCHMARKS, HEADER
 
-__all__ = ["gaussian_mixture", "latent", "network", "observed", "rules"]
+for module in "gaussian_mixture", "observed", "network", "latent", "experts", "rules":
+    importlib.import_module(f"benchmarks.{module}")
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if unknown := [name for name in names if name not in BENCHMARKS]:
