@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 
 import zoo
 from tests.cases import blobs, mixed_table, with_gaps
@@ -107,6 +108,31 @@ def test_unlabelled_batches_go_on_from_labelled_ones():
     assert_allclose(model.means_, X.groupby(y).mean(), atol=0.03)
     with pytest.raises(ValueError, match="'exact' cannot"):
         model.set_params(method="exact").partial_fit(X[:8], y[:8])
+
+
+@pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
+@pytest.mark.parametrize("n_rows", [400, 12_000])
+def test_labels_that_come_late_name_the_classes(names, n_rows):
+    X, labels = blobs(n_rows, 2, 2)
+    y, model = (
+        np.array(names)[labels],
+        zoo.GaussianDiscriminant(method="map", classes=names, random_state=0),
+    )
+    in_batches(model, X[10:], 3, np.full(n_rows - 10, None)).partial_fit(X[:10], y[:10])
+    assert model.score(X, y) > 0.99
+
+
+def test_maximum_likelihood_waits_for_enough_rows():
+    X, y = blobs(40, 2, 2)
+    model = zoo.GaussianDiscriminant(method="mle")
+    with pytest.warns(zoo.FitWarning, match="rows are kept"):
+        model.partial_fit(X[:1], y[:1])
+        with pytest.raises(NotFittedError):
+            model.predict(X)
+        in_batches(model, X[1:], 39, y[1:])
+    assert_allclose(
+        model.covariances_, zoo.GaussianDiscriminant(method="mle").fit(X, y).covariances_
+    )
 
 
 def test_samplers_are_refused_for_a_stream():

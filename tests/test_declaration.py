@@ -37,7 +37,7 @@ def test_pymcs_prior_draws_and_ours_describe_one_model(kind):
 
 
 def test_pymc_gets_a_log_likelihood_for_each_row():
-    weights = np.arange(len(X)) % 3
+    weights = np.arange(len(X)) % 3 / 2
     model = zoo.GaussianMixture(2, random_state=0).fit(X, sample_weight=weights)
     tree = model.to_datatree()
     theirs = pm.compute_log_likelihood(

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import zoo
@@ -121,10 +122,33 @@ def test_conditioning_follows_the_density(kind, method):
     spread = (chances @ (grid - mean) ** 2) ** 0.5
     row = line[:1].assign(x2=np.nan)
     found = [table.loc[0, "x2"] for table in model.impute(row, return_std=True)]
-    assert_allclose(found, [mean, spread], atol=1e-8 if method == "mle" else 0.04)
+    assert_allclose(found, [mean, spread], atol=1e-6)
     rows, labels = model.sample(40_000, 0, given={"x0": 11.7})
     assert_allclose([rows["x2"].mean(), rows["x2"].std()], [mean, spread], atol=0.04)
     assert_allclose(labels.mean(), model.predict_proba(row)[0, 1], atol=0.01)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_exact_fit_conditions_an_outlier_as_students_t(kind):
+    X, y = blobs(24, 3, 2, distance=2.0)
+    model = zoo.GaussianDiscriminant(kind).fit(X, y)
+    grid = np.linspace(-400, 400, 80_001)
+    chances = softmax(model.score_samples(pd.DataFrame({"x0": 25.0, "x1": 3.0, "x2": grid})))
+    mean = chances @ grid
+    filled, spreads = model.impute([[25, 3, np.nan]], return_std=True)
+    assert_allclose([filled[0, 2], spreads[0, 2] ** 2], [mean, chances @ (grid - mean) ** 2], 1e-5)
+    drawn = model.sample(20_000, 0, given={"x0": 25, "x1": 3})[0]["x2"]
+    assert stats.kstest(drawn, lambda x: np.interp(x, grid, chances.cumsum())).statistic < 0.015
+
+
+def test_impute_keeps_categories_and_their_order():
+    model = zoo.NaiveBayes(unknown="missing").fit(
+        pd.DataFrame({"c": ["lo", "hi", "lo"]}), [0, 1, 0]
+    )
+    X = pd.DataFrame({"c": pd.Categorical(["new", None], ordered=True)}, index=[5, 5])
+    filled, doubt = model.impute(X, return_std=True)
+    assert filled["c"].tolist() == ["new", "lo"] and filled["c"].cat.ordered
+    assert (doubt["c"] > 0).tolist() == [False, True]
 
 
 def test_conditioning_discrete_columns():
@@ -141,7 +165,7 @@ def test_conditioning_discrete_columns():
             options[:1].assign(c0=None), label and [label], return_std=True
         )
         assert filled.loc[0, "c0"] == "pqr"[chances.argmax()]
-        assert_allclose(doubt.loc[0, "c0"], 1 - chances.max(), atol=0.01)
+        assert_allclose(doubt.loc[0, "c0"], 1 - chances.max())
     with pytest.raises(ValueError, match="There is no column 'b9'"):
         model.sample(given={"b9": 1})
 

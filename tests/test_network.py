@@ -193,3 +193,11 @@ def test_the_pages_examples_run():
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["filled"].notna().all(axis=None)
+
+
+def test_a_hidden_variable_can_be_given_in_a_row():
+    X = pd.DataFrame({name: [0, 1] * 20 for name in "abc"})
+    options = {"hidden": {"h": 2}, "method": "map", "concentration": 2, "random_state": 0}
+    model = zoo.BayesianNetwork({name: ["h"] for name in X}, **options).fit(X)
+    expected = [model.query("a", {"h": level}) for level in (0, 1)]
+    assert_allclose(model.predict_proba(pd.DataFrame({"h": [0, 1]}), "a"), expected)

@@ -4,6 +4,7 @@ import gzip
 import json
 import tracemalloc
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -224,6 +225,32 @@ def test_a_row_with_no_weight_brings_no_level_or_class():
         zoo.NaiveBayes().fit(X.iloc[rows], y[rows]),
     )
     pd.testing.assert_frame_equal(weighted.tables_["f"], repeated.tables_["f"])
+
+
+def test_a_row_with_no_weight_decides_nothing():
+    X, y = [[0], [1], [1], [0], [7]], [0, 1, 0, 0, None]
+    weighted = zoo.NaiveBayes().fit(X, y, [1, 1, 1, 1, 0])
+    assert_allclose(weighted.probabilities_, zoo.NaiveBayes().fit(X[:4], y[:4]).probabilities_)
+
+
+def test_loo_leaves_out_one_repeat_at_a_time():
+    expected = 18 * np.log(18 / 26) + 7 * np.log(7 / 26)
+    assert_allclose(az.loo(coin(18, 7).to_datatree()).elpd, expected, atol=0.1)
+
+
+def test_new_rows_take_their_totals_by_weight():
+    model = zoo.NaiveBayes("multinomial").fit([[1, 2], [5, 5], [50, 50]], [0, 1, 1], [3, 1, 0])
+    totals = model.sample(4000, 0)[0].sum(axis=1)
+    assert set(totals) == {3, 10}
+    assert_allclose((totals == 3).mean(), 0.75, atol=0.03)
+
+
+def test_constant_columns_stay_out_when_a_cell_is_missing():
+    X, y = blobs(90, 2, 2, distance=2.0)
+    X.iloc[0, 0] = np.nan
+    padded, model = X.assign(a=0, b=0, c=1.5), zoo.GaussianDiscriminant(method="cavi")
+    expected = model.fit(X, y).predict_proba(X)
+    assert_allclose(model.fit(padded, y).predict_proba(padded.assign(a=9)), expected, atol=0.01)
 
 
 def test_predictions_after_an_exact_fit_are_students_t():

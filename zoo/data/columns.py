@@ -170,7 +170,8 @@ def _guess_kind(column: pd.Series) -> str:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         # Measurements with a stray word among them must not pass for categories.
         values = column.head(1000).dropna().astype(str).drop_duplicates()
-        n_numbers = pd.to_numeric(values, errors="coerce").notna().sum()
+        padded = values.str.match(r"0\d").any()  # Codes, such as postal ones.
+        n_numbers = 0 if padded else pd.to_numeric(values, errors="coerce").notna().sum()
         if n_numbers > max(10, len(values) / 2) or (values.empty and column.isna().all()):
             return _NUMBERS
     return "categorical"
@@ -181,7 +182,9 @@ def _levels(
 ) -> tuple[Hashable, ...]:
     levels = coded.levels(at) if declared.get(name) is None else tuple(declared[name])
     if not levels or len(set(levels)) < len(levels):
-        raise ValueError(f"Column {name!r} needs distinct levels, but has {list(levels)}.")
+        raise ValueError(
+            f"Column {name!r} needs distinct levels, but has {list(levels)}. Give them in levels."
+        )
     return levels
 
 

@@ -59,6 +59,8 @@ def with_labels(data: Data, y: Any, declared: Sequence[Any] = (), *, grow: bool 
         label = found.tolist()[numbers.index(None)]
         raise ValueError(f"y has the label {label!r}, which is not among {every.tolist()[:20]}.")
     labels = np.array([*numbers, -1], dtype=np.intp)[codes]
+    if grow and data.weights is not None:
+        labels[(labels < 0) & (data.weights == 0) & (labels.max() >= 0)] = 0
     return replace(data, labels=labels, schema=replace(data.schema, classes=every))
 
 

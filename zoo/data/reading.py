@@ -59,7 +59,12 @@ def read_table(
     data = Data(by_column.encode(coded, schema), schema, weights)
     found = survey(data)
     if like is None or grow:
-        data = replace(data, schema=by_column.settle_numbers(schema, found))
+        counted = found if coded.uncounted is None else survey(data.take(~coded.uncounted, None))
+        data = replace(data, schema=by_column.settle_numbers(schema, counted))
+        if odd := [at for at in data.schema.guessed if found.not_binary[at]]:
+            matrix = data.matrix.copy()  # A row with no weight has no say in a column's kind.
+            matrix[np.ix_(coded.uncounted, odd)] = 0
+            found = survey(data := replace(data, matrix=matrix))
     _require_valid(data, found, table.index if is_frame else range(len(data)))
     return replace(data, incomplete=bool(found.missing.any()))
 

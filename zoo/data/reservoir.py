@@ -11,6 +11,8 @@ from zoo.data.schema import Schema
 from zoo.data.table import Data
 
 SIZE = 4096
+_LABEL_WORTH = 16
+"""How much likelier a labelled row is to be kept, since labels say which class is which."""
 
 
 class Reservoir(NamedTuple):
@@ -24,12 +26,16 @@ class Reservoir(NamedTuple):
     @classmethod
     def of(cls, data: Data, rng: np.random.Generator) -> "Reservoir":
         weighted = replace(data, weights=data.row_weights)
-        return cls(weighted, weighted.row_weights / (1 - rng.random(len(data))))._trimmed()
+        return cls(
+            weighted, weighted.row_weights * _worth(data) / (1 - rng.random(len(data)))
+        )._trimmed()
 
     @property
     def rows(self) -> Data:
         """Weighted to stand for the whole stream."""
-        return replace(self.kept, weights=np.maximum(self.kept.row_weights, self.threshold))
+        return replace(
+            self.kept, weights=np.maximum(self.kept.row_weights, self.threshold / _worth(self.kept))
+        )
 
     def merge(self, later: "Reservoir") -> "Reservoir":
         ours, theirs = self.under(later.kept.schema).kept, later.kept
@@ -39,19 +45,31 @@ class Reservoir(NamedTuple):
             for x in (ours, theirs)
         ]
         weights = np.concatenate([ours.row_weights, theirs.row_weights])
+        labels = (
+            None
+            if ours.labels is None or theirs.labels is None
+            else np.concatenate([ours.labels, theirs.labels])
+        )
         both = Data(
-            stack(parts), theirs.schema, weights, incomplete=ours.incomplete or theirs.incomplete
+            stack(parts),
+            theirs.schema,
+            weights,
+            labels,
+            incomplete=ours.incomplete or theirs.incomplete,
         )
         priorities = np.concatenate([self.priorities, later.priorities])
         return Reservoir(both, priorities, max(self.threshold, later.threshold))._trimmed()
 
     def under(self, schema: Schema) -> "Reservoir":
-        """With the levels numbered as a later schema has them."""
+        """With the levels and classes numbered as a later schema has them."""
         matrix = self.kept.matrix.copy()
         for at, levels in self.kept.schema.levels.items():
             codes = np.array([*map(schema.levels[at].index, levels), np.nan])
             matrix[:, at] = codes[np.nan_to_num(matrix[:, at], nan=-1).astype(np.intp)]
-        return self._replace(kept=replace(self.kept, matrix=matrix, schema=schema))
+        labels, classes = self.kept.labels, self.kept.schema.classes
+        if classes is not None and schema.classes is not None:
+            labels = np.array([*map(schema.classes.tolist().index, classes.tolist()), -1])[labels]
+        return self._replace(kept=replace(self.kept, matrix=matrix, schema=schema, labels=labels))
 
     def _trimmed(self) -> "Reservoir":
         threshold = self.threshold
@@ -60,3 +78,7 @@ class Reservoir(NamedTuple):
         rows = np.flatnonzero(self.priorities > threshold)
         kept = self.kept.take(rows, self.kept.row_weights[rows])
         return Reservoir(kept, self.priorities[rows], threshold)
+
+
+def _worth(data: Data) -> Array:
+    return np.ones(1) if data.labels is None else np.where(data.labels < 0, 1, _LABEL_WORTH)

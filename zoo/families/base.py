@@ -88,6 +88,9 @@ class Conjugate(Protocol):
     def expected_density(self) -> Any:
         """The `Density` whose log is the expected log-likelihood."""
 
+    def predictive_point(self) -> Point:
+        """What `Family.impute` and `Family.sample_given` need to follow `predictive_density`."""
+
     def predictive_density(self) -> Any:
         """The `Density` of a new row, with the parameters integrated out."""
 

@@ -257,5 +257,7 @@ class DiscretePrior(Branch):
     def expected_density(self) -> LinearDensity:
         return self.family.density_of_logs(self.dirichlet.expected_log)
 
+    predictive_point = average
+
     def predictive_density(self) -> Any:
         return self.family.predictive_density(self.dirichlet)

@@ -95,6 +95,9 @@ class PriorPair(Branch):
     def expected_density(self) -> DensityPair:
         return DensityPair(self.first.expected_density(), self.second.expected_density())
 
+    def predictive_point(self) -> Point:
+        return self.first.predictive_point() | self.second.predictive_point()
+
     def predictive_density(self) -> DensityPair:
         return DensityPair(self.first.predictive_density(), self.second.predictive_density())
 

@@ -1,10 +1,15 @@
 """A mixture's missing cells, given the rest of their row."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from zoo.compiled.arrays import Array, Point, count_runs
 from zoo.data import Data
 from zoo.structures.mixture import Mixture
+
+type Joint = Callable[[Data], Array]
+"""Gives log p(row, component) for each run of a point, as (run, row, component)."""
 
 _SHARES_AT_ONCE = 1 << 21
 
@@ -20,24 +25,23 @@ def require_possible(log_densities: Array, rows: Array | None = None) -> None:
         )
 
 
-def _shares(mixture: Mixture, point: Point, data: Data, rows: Array | None = None) -> Array:
+def _shares(joint: Array, rows: Array | None = None) -> Array:
     """Each row's probability of each pair of a run and a component, as (run, row, component)."""
-    joint = mixture.score(data, mixture.density(point), joint=True).joint
     top = joint.max(axis=(0, 2), keepdims=True)
     require_possible(top.ravel(), rows)
     shares = np.exp(joint - top)
     return shares / shares.sum(axis=(0, 2), keepdims=True)
 
 
-def impute(mixture: Mixture, point: Point, data: Data) -> tuple[Array, Array]:
+def impute(mixture: Mixture, point: Point, joint: Joint, data: Data) -> tuple[Array, Array]:
     """The table filled in, and each cell's uncertainty, averaged over the point's runs."""
     values = np.array(data.values, dtype=np.float64)
     spreads = np.zeros(values.shape)
     gappy = np.flatnonzero(np.isnan(values).any(axis=1))
-    size = _SHARES_AT_ONCE // (count_runs(point) * max(mixture.n_components, data.n_columns)) + 1
+    size = _SHARES_AT_ONCE // (mixture.n_components * (count_runs(point) + data.n_columns)) + 1
     for rows in np.split(gappy, range(size, len(gappy), size)) if len(gappy) else ():
         some = data.take(rows, None)
-        shares = _shares(mixture, point, some, rows)
+        shares = _shares(joint(some), rows)
         best, spread = mixture.family.impute(mixture.for_families(point), shares, some)
         missing = np.isnan(some.values)
         values[rows], spreads[rows] = np.where(missing, best, some.values), missing * spread
@@ -45,10 +49,10 @@ def impute(mixture: Mixture, point: Point, data: Data) -> tuple[Array, Array]:
 
 
 def sample_given(
-    mixture: Mixture, point: Point, given: Data, n_rows: int, rng: np.random.Generator
+    mixture: Mixture, point: Point, joint: Joint, given: Data, n_rows: int, rng: np.random.Generator
 ) -> Data:
     """Rows that agree with the cells, and any label, that the one row of `given` has."""
-    shares = _shares(mixture, point, given).ravel()
+    shares = _shares(joint(given)).ravel()
     runs, labels = np.divmod(rng.choice(len(shares), n_rows, p=shares), mixture.n_components)
     rows = mixture.family.sample_given(mixture.for_families(point), runs, labels, rng, given)
     return Data(rows, given.schema, labels=labels)

@@ -18,6 +18,10 @@ from zoo.inference.search import Search
 from zoo.structures.sweep import Tally
 
 
+class Collapse(ValueError):
+    """The likelihood has no maximum."""
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Optimiser(Method):
     """A method that climbs an objective by turns of sweeping the rows and updating parameters."""
@@ -70,7 +74,7 @@ class Optimiser(Method):
                 return self._solve(problem)
             search = Search(self, problem, rng)
             if search.optima[0].status == "collapsed":
-                raise ValueError(
+                raise Collapse(
                     f"Maximum likelihood has no answer here: {search.collapse()}, and no start "
                     f"of {len(search.optima)} did better. Use method='map'{_or_fewer(problem)}."
                 )
@@ -83,7 +87,7 @@ class Optimiser(Method):
         tally = problem.data.summary.statistics
         if (collapsed := self.health(problem, tally)[0] == Health.COLLAPSED).any():
             culprit = problem.structure.describe(problem.data, tally, int(collapsed.argmax()))
-            raise ValueError(
+            raise Collapse(
                 f"Maximum likelihood has no answer here: {culprit} has collapsed, with no spread "
                 "in some direction. Use method='map', or a Bayesian fit."
             )

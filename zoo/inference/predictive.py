@@ -52,6 +52,13 @@ class Predictive:
         draws = as_runs(posterior_draws(self.result))
         return take(draws, rng.permutation(count_runs(draws))[:most])
 
+    def conditioning(self, most: int) -> tuple[Point, Any]:
+        """Runs to condition on some cells, and their density: the closed form, or some draws."""
+        if self.result.posterior is not None:
+            return self.result.posterior.predictive_point(), self.density
+        draws = self.draws(most, np.random.default_rng(0))
+        return draws, self.structure.density(draws)
+
     def quantile(self, level: float) -> Point:
         """Of each parameter's posterior: in closed form where there is one, or else from draws."""
         posterior = self.result.posterior

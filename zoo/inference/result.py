@@ -86,7 +86,7 @@ class Result:
     posterior: Any = field(default=None, repr=False)
     """The posterior in closed form, with a run axis of length 1."""
     statistics: Any = field(default=None, repr=False)
-    """The rows' statistics; with `posterior`, those that the prior was updated by."""
+    """The rows' expected statistics at the mode. They update the prior to `posterior`."""
     draws: Point | None = field(default=None, repr=False)
     """Relabelled draws, by (chain, draw)."""
     sample_stats: Point | None = field(default=None, repr=False)

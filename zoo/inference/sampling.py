@@ -73,6 +73,7 @@ def summarise(problem: Problem, mode: Result, draws: Point, dims: Dims, **fields
             for name, axes in dims.items()
             if name in draws.keys() - mode.parameters.keys()
         },
+        statistics=mode.statistics,
         optima=mode.optima,
         rivals=mode.rivals,
         notes=notes,

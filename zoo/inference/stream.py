@@ -17,7 +17,7 @@ import numpy as np
 from zoo.compiled.arrays import Point, as_one_run, take
 from zoo.data import Data, Schema, Summary
 from zoo.data.reservoir import Reservoir
-from zoo.inference.optimiser import Optimiser
+from zoo.inference.optimiser import Collapse, Optimiser
 from zoo.inference.problem import Method, Problem
 from zoo.inference.relabel import Reference, permute
 from zoo.inference.result import Result
@@ -41,9 +41,15 @@ class Memory(NamedTuple):
 
 def remember(structure: Structure, data: Data, result: Result, rng: np.random.Generator) -> Memory:
     """The memory of one fit."""
-    reservoir = Reservoir.of(data, rng) if structure.interchangeable(data) else None
+    open_to_doubt = structure.n_components > 1 and not (data.is_observed or data.fully_labelled)
+    reservoir = Reservoir.of(data, rng) if open_to_doubt else None
     summary = _freeze(structure, data, _assigning_density(structure, data, result))
     return Memory(summary, data.schema, reservoir, data.total_weight)
+
+
+def of_observed(problem: Problem) -> Memory:
+    """The memory of rows with nothing unseen, which needs no fit."""
+    return Memory(_freeze(problem.structure, problem.data, None), problem.data.schema)
 
 
 def _assigning_density(structure: Structure, data: Data, result: Result) -> Any:
@@ -80,32 +86,25 @@ def go_on(
     """Fit a problem whose data came from `with_earlier`."""
     structure, data = problem.structure, problem.data
     if data.is_observed:
-        return (
-            problem,
-            method.fit(problem, rng),
-            Memory(_freeze(structure, data, None), data.schema),
-        )
+        return problem, method.fit(problem, rng), of_observed(problem)
     assert isinstance(method, Optimiser) and data.summary is not None
     reservoir, searched_weight = memory.reservoir, memory.searched_weight
     before = problem.update(data.summary.statistics).average()
     result = _from(before, method, problem, rng)
 
-    if reservoir is not None and method.init is None and data.labels is None:
+    if reservoir is not None and method.init is None:
         earlier, weight = reservoir.under(data.schema).rows, data.summary.earlier_weight
         reservoir = reservoir.merge(Reservoir.of(data, rng))
         due = weight + data.total_weight >= 2 * searched_weight
         if due or _is_surprising(structure, before, earlier, data):
             searched_weight = weight + data.total_weight
             ours = as_one_run(result.parameters)
-            if (
-                better := _challenge(ours, method, pose(reservoir.rows), reservoir, rng)
-            ) is not None:
-                earlier = replace(
-                    earlier, weights=earlier.row_weights * weight / earlier.total_weight
+            if better := _challenge(ours, method, pose(reservoir.rows), reservoir, rng):
+                weights = earlier.row_weights * weight / earlier.total_weight
+                summary = _freeze(
+                    structure, replace(earlier, weights=weights), structure.density(better)
                 )
-                problem = pose(
-                    replace(data, summary=_freeze(structure, earlier, structure.density(better)))
-                )
+                problem = pose(replace(data, summary=summary))
                 result = _from(better, method, problem, rng)
 
     summary = _freeze(structure, problem.data, _assigning_density(structure, problem.data, result))
@@ -129,7 +128,10 @@ def _challenge(
     ours: Point, method: Method, trial: Problem, reservoir: Reservoir, rng: np.random.Generator
 ) -> Point | None:
     """A fresh fit of the sample, in our components' order, if it is better by more than chance."""
-    result = method.fit(trial, rng)
+    try:
+        result = method.fit(trial, rng)
+    except Collapse:
+        return None
     fresh = trial.update(result.statistics).average()
     gain = (result.log_likelihood - trial.log_likelihood(ours)[0]) / trial.data.total_weight
     chance = (
@@ -137,5 +139,7 @@ def _challenge(
     )
     if not gain > chance:
         return None
+    if not trial.interchangeable:
+        return fresh
     orders = Reference(trial.structure, ours, trial.data).match(fresh)[0]
     return permute(fresh, trial.structure.dims, orders)

@@ -139,8 +139,7 @@ class Model(BaseEstimator, ABC):
 
     def _adopt(self, structure: Structure, data: Data, prior: Any, result: Result) -> None:
         """Set the fitted attributes."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        self._forget()
         self.structure_, self._data = structure, data
         self.prior_, self.result_ = prior, result
         self._predictive, self._memory = Predictive(structure, result), None
@@ -151,6 +150,10 @@ class Model(BaseEstimator, ABC):
             self.feature_names_in_ = np.array(data.columns, dtype=object)
         for name, values in result.parameters.items():
             setattr(self, f"{name}_", values)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "result_" in vars(self)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from zoo.compiled.arrays import Array, as_one_run
+from zoo.compiled.arrays import Array
 from zoo.data import Data, read_weights
 from zoo.data.labels import read_vector, with_labels
 from zoo.families.base import Family
@@ -57,8 +57,7 @@ class Classifier(ClassifierMixin, TableModel):
     def class_count_(self) -> Array:
         """The weight of the rows in each class; where labels are missing, its expectation."""
         self._require_fitted()
-        density = self.structure_.density(as_one_run(self.result_.parameters))
-        return self.structure_.sweep(self._data, density)[1].counts[0]
+        return self.result_.statistics.counts[0].copy()
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable class."""
@@ -88,7 +87,7 @@ class Classifier(ClassifierMixin, TableModel):
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """log p(row, class), for each of `classes_`."""
-        return self._score(self._read(X), joint=True).joint[0]
+        return self._score(self._telling(self._read(X)), joint=True).joint[0]
 
     def sample(
         self,

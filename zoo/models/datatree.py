@@ -18,6 +18,7 @@ type Filler = Callable[[Point], dict[str, tuple[tuple[str, ...], Array]]]
 
 _MOST_NUMBERS = 1 << 24
 """In a group that has values for each draw and row."""
+_MOST_REPEATS = 100_000
 _PRIOR_DRAWS = 500
 _SAMPLE_DIMS = ("chain", "draw")
 
@@ -26,6 +27,7 @@ def build_datatree(
     structure: Structure, data: Data, prior: Any, result: Result, dims: Dims
 ) -> xr.DataTree:
     """See `Model.to_datatree`."""
+    data, sources = _as_repeats(data)
     rng, draws, coords = np.random.default_rng(0), posterior_draws(result), structure.coords(data)
 
     def with_rows(draws: Point, per_row: int, fill: Filler) -> xr.Dataset:
@@ -61,6 +63,8 @@ def build_datatree(
     if data.weights is not None and not data.is_partial:
         weights = xr.Dataset({"sample_weight": ("row", data.weights.copy())})
         groups["constant_data"] = _labelled(weights, coords)
+    if sources is not None:
+        groups["constant_data"] = _labelled(xr.Dataset({"source_row": ("row", sources)}), coords)
     if prior is not None:
         count = min(_PRIOR_DRAWS, max(groups["posterior"].sizes["draw"], 100))
         unfitted = prior.update(structure.no_tally(data))
@@ -69,6 +73,20 @@ def build_datatree(
         if with_tables:
             groups["prior_predictive"] = replicates(prior_draws)
     return xr.DataTree.from_dict(groups)
+
+
+def _as_repeats(data: Data) -> tuple[Data, Array | None]:
+    """Whole weights become repeated rows, so that LOO leaves out one of them at a time."""
+    weights = data.weights
+    if (
+        weights is None
+        or data.is_partial
+        or (weights % 1).any()
+        or data.total_weight > _MOST_REPEATS
+    ):
+        return data, None
+    sources = np.repeat(np.arange(len(data)), weights.astype(np.intp))
+    return data.take(sources, None), sources
 
 
 def _group(draws: Point, dims: Dims, coords: dict[str, Any]) -> xr.Dataset:

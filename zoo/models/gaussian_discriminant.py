@@ -115,10 +115,7 @@ class GaussianDiscriminant(GaussianComponents, Classifier):
 
     def _telling(self, data: Data) -> Data:
         """A column that never varied would favour the largest class, whose variance is least."""
-        summary = self._data.summary
-        if summary is None or self.structure_.family.covariance_type != "full":
-            return data
-        constant = summary.statistics.components.constant_columns()
+        constant = self.result_.statistics.components.constant_columns()
         if constant.all() or not constant.any():
             return data
         return replace(data, matrix=np.where(constant, np.nan, data.matrix), incomplete=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from zoo.compiled.arrays import Array, Point, as_one_run, count_runs
+from zoo.compiled.arrays import Array, count_runs
 from zoo.data import Data, read_count
 from zoo.families.network import Graph
 from zoo.families.network.query import query
@@ -169,12 +169,18 @@ class NetworkModel(MixedColumns):
         """
         graph = self._graph
         node, columns = graph.node(variable), graph.names[: graph.n_columns]
+        evidence: Any = X if isinstance(X, pd.DataFrame) else {}
         if isinstance(X, pd.DataFrame) and self._data.schema.named:
             kept = [name for name in columns if name in X and name != variable]
             if set(X) <= set(graph.names) or set(columns) <= {*X, variable}:
                 X = X[kept].reindex(columns=list(columns))
         data = self._read(X)
         matrix = np.where(np.arange(graph.n_columns) == node, np.nan, data.matrix)
+        if shown := [at for at in graph.hidden if at != node and graph.names[at] in evidence]:
+            matrix = np.pad(matrix, [(0, 0), (0, len(graph.hidden))], constant_values=np.nan)
+            for at in shown:
+                name = graph.names[at]
+                matrix[:, at] = [graph.evidence({name: x}).get(at, np.nan) for x in evidence[name]]
         marginals = self._marginals(replace(data, matrix=matrix, incomplete=True), node)
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return pd.DataFrame(marginals, index, graph.index([node]))
@@ -184,7 +190,7 @@ class NetworkModel(MixedColumns):
         return self.predict_proba(X, variable).idxmax(axis=1).rename(variable)
 
     def _marginals(self, data: Data, node: int) -> Array:
-        family, draws = self.structure_.family, self._draws_to_condition_on()
+        family, draws = self.structure_.family, self._conditioning()[0]
         logs = self.structure_.density(draws).components.coefficients
         parts = []
         for first, rows in data.chunks():
@@ -192,12 +198,6 @@ class NetworkModel(MixedColumns):
             conditional.require_possible(scores.max(axis=0), first + np.arange(len(rows)))
             parts.append(family.marginals(rows, logs, softmax(scores, axis=0), [node]))
         return np.concatenate(parts)
-
-    def _draws_to_condition_on(self, *options: Any) -> Point:
-        # A row uses each table once, so under independent Dirichlets the means are its predictive.
-        if self.result_.posterior is not None:
-            return as_one_run(self.result_.parameters)
-        return super()._draws_to_condition_on(*options)
 
     def sample(
         self,
@@ -213,7 +213,7 @@ class NetworkModel(MixedColumns):
         """
         rng, n_rows = self._generator(random_state), read_count("n_samples", n_samples)
         graph, network = self._graph, self.structure_
-        evidence, draws = graph.evidence(given), self._draws_to_condition_on(4000)
+        evidence, draws = graph.evidence(given), self._conditioning(4000)[0]
         cells = [evidence.get(node, np.nan) for node in range(len(graph.names))]
         row = Data(np.array([cells], dtype=np.float64), incomplete=True)
         scores = network.score(row, network.density(draws)).log_density[:, 0]

@@ -1,6 +1,7 @@
 """What models of whole rows share: they learn by batches, fill in cells, and generate rows."""
 
 import time
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -10,8 +11,8 @@ import pandas as pd
 
 from zoo.compiled.arrays import Point, count_runs
 from zoo.data import Data, read_count
-from zoo.inference import Method, conditional, stream
-from zoo.inference.optimiser import Optimiser
+from zoo.inference import FitWarning, Method, conditional, stream
+from zoo.inference.optimiser import Collapse, Optimiser
 from zoo.models.base import Model, random_generator
 from zoo.structures.scoring import Scores
 
@@ -22,7 +23,7 @@ _DRAWS_TO_SAMPLE_FROM = 4000
 class TableModel(Model):
     """A model of the joint distribution of a table's columns."""
 
-    _memory: stream.Memory | None
+    _memory: stream.Memory | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -39,24 +40,35 @@ class TableModel(Model):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Self:
         began, method = time.perf_counter(), self.resolve_method(self.method)
-        if not self.__sklearn_is_fitted__():
-            batch = self.read(X, y, sample_weight, **options)
-            self._require_incremental(method, self.structure(batch).unseen(batch))
-            self._fit(batch, began)
-            self._memory = self._remember(self._data)  # Now, since the batch may be overwritten.
-            return self
-        earlier = self._data if self._memory or self._data.is_observed else self.training_data()
-        memory = self._memory or self._remember(earlier)
-        batch = self._read(X, y, sample_weight, grow=True, **options)
-        problem = self._problem(stream.with_earlier(memory, self.structure(batch), batch))
+        memory = self._memory
+        if memory is None and self.__sklearn_is_fitted__():
+            memory = self._remember(self._data if self._data.is_observed else self.training_data())
+        if memory is None:
+            data = self.read(X, y, sample_weight, **options)
+        else:
+            batch = self.read(X, y, sample_weight, like=memory.schema, grow=True, **options)
+            data = stream.with_earlier(memory, self.structure(batch), batch)
+        problem = self._problem(data)
         self._require_able(method, problem)
         self._require_incremental(
-            method, None if problem.data.is_observed else "something is unseen"
+            method, None if problem.data.is_observed else problem.structure.unseen(data)
         )
-        seed = int(random_generator(self.random_state).integers(2**62))
-        rng = np.random.default_rng([seed, hash(memory.summary.earlier_weight) % 2**62])
-        problem, result, memory = stream.go_on(memory, problem, method, self._problem, rng)
-        self._conclude(problem, result, began)
+        try:
+            if memory is None:
+                self._fit(problem.data, began)
+                memory = self._remember(self._data)  # Now, since the batch may be overwritten.
+            else:
+                seed = int(random_generator(self.random_state).integers(2**62))
+                rng = np.random.default_rng([seed, hash(memory.summary.earlier_weight) % 2**62])
+                problem, result, memory = stream.go_on(memory, problem, method, self._problem, rng)
+                self._conclude(problem, result, began)
+        except Collapse as collapse:
+            if not problem.data.is_observed:
+                raise
+            waiting = "The rows are kept, but the model is unfitted until later batches mend this."
+            warnings.warn(f"{collapse} {waiting}", FitWarning, stacklevel=3)
+            self._forget()
+            memory = stream.of_observed(problem)
         self._memory = memory
         return self
 
@@ -94,18 +106,21 @@ class TableModel(Model):
         data = self._read(X, y)
         if data.is_sparse:
             raise TypeError("A sparse matrix has no missing cells. Pass a dense table with NaN.")
-        values, spreads = conditional.impute(self.structure_, self._draws_to_condition_on(), data)
+        values, spreads = conditional.impute(self.structure_, *self._conditioning(), data)
         schema = replace(data.schema, sparse=False, named=isinstance(X, pd.DataFrame))
         filled = schema.decode(values)
         if isinstance(X, pd.DataFrame):
             names = filled.columns if data.schema.named else X.columns
             filled = _fill_frame(X, filled.set_axis(X.index).set_axis(names, axis=1))
-            spreads = pd.DataFrame(spreads, X.index, names)
+            spreads = pd.DataFrame(spreads * X[names].isna().to_numpy(), X.index, names)
         return (filled, spreads) if return_std else filled
 
-    def _draws_to_condition_on(self, most: int = _DRAWS_TO_CONDITION_ON) -> Point:
-        """Runs whose average density is that of one new row; the same ones each time."""
-        return self._predictive.draws(most, np.random.default_rng(0))
+    def _conditioning(self, most: int = _DRAWS_TO_CONDITION_ON) -> tuple[Point, conditional.Joint]:
+        point, density = self._predictive.conditioning(most)
+        return (
+            point,
+            lambda rows: self.structure_.score(self._telling(rows), density, joint=True).joint,
+        )
 
     def _sample(
         self,
@@ -116,17 +131,18 @@ class TableModel(Model):
     ) -> Data:
         rng, n_rows = self._generator(random_state), read_count("n_samples", n_samples)
         if given is not None:
-            draws = self._predictive.draws(_DRAWS_TO_SAMPLE_FROM, rng)
-            return conditional.sample_given(
-                self.structure_, draws, self._one_row(given, label), n_rows, rng
-            )
+            point, joint = self._conditioning(_DRAWS_TO_SAMPLE_FROM)
+            row = self._one_row(given, label)
+            return conditional.sample_given(self.structure_, point, joint, row, n_rows, rng)
         draws = self._predictive.draws(min(n_rows, _DRAWS_TO_SAMPLE_FROM), rng)
         known = None if label is None else self._one_row({}, label).labels
         labels = None if known is None else np.resize(known, n_rows)
         runs = np.arange(n_rows) % count_runs(draws)
-        like = self._data.take(
-            rng.integers(len(self._data), size=min(n_rows, len(self._data))), None
-        )
+        like = self._data
+        if "multinomial" in like.schema.kinds:  # Each row takes a training row's total.
+            like = like.take(
+                rng.choice(len(like), n_rows, p=like.row_weights / like.total_weight), None
+            )
         return self.structure_.sample(draws, runs, rng, like, labels)
 
     def _one_row(self, given: Mapping[Hashable, Any], label: Any) -> Data:
@@ -148,11 +164,16 @@ class TableModel(Model):
 
 
 def _fill_frame(frame: pd.DataFrame, fills: pd.DataFrame) -> pd.DataFrame:
-    """Whole columns stay as they are, and the others keep their type if the fills allow."""
+    """Only the gaps change, and a column keeps its type if the fills allow."""
     filled = frame.copy()
-    for name, column in fills.items():
-        if (gaps := frame[name].isna()).any():
-            discrete = column.dtype.kind != "f" and not gaps.all()
-            keeps_type = discrete and not isinstance(frame[name].dtype, pd.CategoricalDtype)
-            filled[name] = frame[name].mask(gaps, column.to_numpy()) if keeps_type else column
+    for name, fill in fills.items():
+        column, gaps = frame[name], frame[name].isna()
+        if gaps.any() and isinstance(column.dtype, pd.CategoricalDtype):
+            new = [level for level in fill[gaps].unique() if level not in column.cat.categories]
+            filled[name] = column.cat.add_categories(new)
+            filled.iloc[gaps.to_numpy(), filled.columns.get_loc(name)] = fill[gaps].tolist()
+        elif gaps.all() or (gaps.any() and fill.dtype.kind == "f"):
+            filled[name] = fill
+        elif gaps.any():
+            filled[name] = column.mask(gaps, fill.to_numpy())
     return filled

@@ -67,6 +67,9 @@ class MixturePrior(NamedTuple):
     def expected_density(self) -> JointDensity:
         return JointDensity(self.weights.expected_log, self.components.expected_density())
 
+    def predictive_point(self) -> Point:
+        return {"weights": self.weights.average(), **self.components.predictive_point()}
+
     def predictive_density(self) -> JointDensity:
         return JointDensity(np.log(self.weights.average()), self.components.predictive_density())
 

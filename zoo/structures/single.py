@@ -58,6 +58,9 @@ class SinglePrior(NamedTuple):
     def expected_density(self) -> JointDensity:
         return _joint(self.components.expected_density())
 
+    def predictive_point(self) -> Point:
+        return _alone(self.components.predictive_point())
+
     def predictive_density(self) -> JointDensity:
         return _joint(self.components.predictive_density())
 

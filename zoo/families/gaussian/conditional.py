@@ -61,6 +61,31 @@ def _regress(means: Array, precisions: Array, shares: Array, values: Array) -> t
     return centres, np.sqrt(squares)
 
 
+def student(
+    mean: Array, shape: Array, widening: Array, degrees: Array, values: Array
+) -> tuple[Array, Array, Array, Array]:
+    """A t distribution's missing cells given the others, for each row (Ding, 2016).
+
+    Returns their centres and variances under a Gaussian of that `shape`, the factor that stretches
+    those variances, and the degrees of freedom. A `shape` of variances has one set of `degrees`
+    for the row, or else one for each column, which then tells nothing of the others.
+    """
+    present = ~np.isnan(values)
+    if shape.ndim == 2:
+        centres, spreads = regress(
+            mean[None, None], shape[None, None], np.ones((1, len(values), 1)), values
+        )
+        squares = ((np.where(present, values, centres) - mean) @ whiten(shape)[0].T) ** 2
+        variances = spreads**2
+    else:
+        centres, variances = mean + np.zeros(values.shape), shape + np.zeros(values.shape)
+        present &= len(degrees) == 1
+        squares = np.where(present, (values - mean) ** 2 / shape, 0)
+    distances = (squares / widening).sum(axis=1, keepdims=True)
+    after = degrees + present.sum(axis=1, keepdims=True)
+    return centres, variances, widening * (degrees + distances) / after, after
+
+
 def shift_draws(rows: Array, covariances: Array, runs: Array, labels: Array, given: Array) -> None:
     """Turn draws of whole rows into draws given some cells, by Matheron's rule."""
     seen = np.flatnonzero(~np.isnan(given))

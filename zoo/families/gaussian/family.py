@@ -236,10 +236,34 @@ class Gaussian(Family):
         rows = self.sample(point, runs, labels, rng, given)
         if self.correlated:
             conditional.shift_draws(rows, self.to_matrices(point), runs, labels, given.values[0])
+        if "degrees" in point:  # Student's t is a Gaussian with a random scale.
+            centres, _, stretches, degrees = (x[labels, 0] for x in self._students(point, given))
+            rows = centres + (rows - centres) * np.sqrt(
+                stretches * degrees / rng.chisquare(degrees)
+            )
         return np.where(np.isnan(given.values), rows, given.values)
 
     def impute(self, point: Point, shares: Array, data: Data) -> tuple[Array, Array]:
+        if "degrees" in point:
+            centres, variances, stretches, degrees = self._students(point, data)
+            variances = variances * stretches * degrees / np.maximum(degrees - 2, 1e-300)
+            own = shares[0].T[..., None]
+            centre = (own * centres).sum(axis=0)
+            return centre, np.sqrt((own * (variances + (centres - centre) ** 2)).sum(axis=0))
         if self.correlated:
             return conditional.regress(point["means"], self.to_matrices(point), shares, data.values)
         variances = self.to_blocks(point["covariances"])[..., 0, 0]
         return conditional.mix(shares, point["means"], variances)
+
+    def _students(self, point: Point, data: Data) -> tuple[Array, ...]:
+        """See `conditional.student`; for each component."""
+        shapes = (
+            self.to_matrices(point)
+            if self.correlated
+            else self.to_blocks(point["covariances"])[..., 0, 0]
+        )
+        parts = zip(
+            point["means"][0], shapes[0], point["widening"][0], point["degrees"][0], strict=True
+        )
+        each = [conditional.student(*part, data.values) for part in parts]
+        return tuple(np.stack(values) for values in zip(*each, strict=True))

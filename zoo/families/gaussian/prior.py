@@ -110,6 +110,14 @@ class NormalInverseWishart(Branch):
         loss = (self._jensen_gap - self._blocks.shape[-1] / self.mean_precision) / 2
         return density._replace(offsets=density.offsets + loss)
 
+    def predictive_point(self) -> Point:
+        """Student's t, whose shape in each component is `covariances` times `widening`."""
+        degrees = self.degrees_of_freedom - self._blocks.shape[-1] + 1
+        return self._point(self.mean, self._blocks / degrees[..., None, None]) | {
+            "degrees": degrees + np.zeros((*self.mean.shape[:2], 1)),
+            "widening": 1 + 1 / self.mean_precision,
+        }
+
     def predictive_density(self) -> GaussianDensity:
         """Student's t: one over all columns, or one a column where each has its own variance."""
         blocks, n_columns = self._blocks, self.mean.shape[-1]
