@@ -77,3 +77,8 @@ def per_run(values: Array, like: Array) -> Array:
 def sum_per_run(array: Array) -> Array:
     """The sum over every axis but the first."""
     return array.reshape(len(array), -1).sum(axis=1)
+
+
+def for_kernel(array: Array) -> Array:
+    """The array, or a copy, in the one layout for which a kernel need compile."""
+    return np.require(array, np.float64, ["C", "W"])

@@ -40,6 +40,7 @@ def over_rows[T](
     """Merge, in order, `task(start, stop)` for consecutive ranges that cover the rows.
 
     The ranges depend on the problem alone, so the number of threads never changes a result.
+    `work_per_part` is what a part costs however few its rows, as when its result is large.
     """
     work, least = n_rows * work_per_row, _LEAST_WORK + work_per_part
     if work < 2 * least:
@@ -49,6 +50,13 @@ def over_rows[T](
     parts = 1 << (int(wanted).bit_length() - 1)
     step = -(-n_rows // (parts * BLOCK)) * BLOCK
     return functools.reduce(merge, _in_parallel(task, n_rows, step))
+
+
+def side_by_side[T](task: Callable[[int], T], count: int, work_each: float) -> list[T]:
+    """`task(0)`, ..., `task(count - 1)`, none of which may write what another reads."""
+    if count == 1 or work_each < _LEAST_WORK:
+        return [task(index) for index in range(count)]
+    return list(_in_parallel(lambda index, _: task(index), count, 1))
 
 
 def _in_parallel[T](task: Callable[[int, int], T], n_rows: int, step: int) -> Iterator[T]:

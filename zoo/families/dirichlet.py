@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, digamma, gammaln, xlogy
+from scipy.special import betaincinv, xlogy
 
 from zoo.compiled.arrays import Array, Branch, sum_per_run
+from zoo.compiled.special import digamma, gammaln
 from zoo.data import read_hyperparameter
 
 
