@@ -84,6 +84,12 @@ class Data:
     def total_weight(self) -> float:
         return float(len(self) if self.weights is None else self.weights.sum())
 
+    def total_of(self, values: Array) -> float:
+        """The weighted sum of a value for each row. A row of weight 0 may have any value."""
+        if self.weights is None:
+            return float(values.sum())
+        return float((np.where(self.weights > 0, values, 0) * self.weights).sum())
+
     @cached_property
     def n_counted(self) -> int:
         """The number of rows whose weight is not zero."""

@@ -12,6 +12,7 @@ from zoo.inference.problem import Problem
 from zoo.inference.result import Result
 from zoo.inference.starting import trial_problem
 from zoo.inference.stochastic import ascend
+from zoo.structures.hierarchical import Hierarchical
 from zoo.structures.sweep import Tally
 
 
@@ -44,16 +45,20 @@ class CAVI(Optimiser):
         if problem.data.is_observed or (self.batch_size or np.inf) >= len(problem.data):
             return super().fit(problem, rng)
         assert self.batch_size is not None
-        searched = self.init is None and self.tol > 0
+        tol = self.tolerance(problem)
+        searched = self.init is None and tol > 0
         trial = trial_problem(problem, rng)
-        options: dict[str, Any] = (
-            {"tol": max(self.tol, 1e-8)} if searched else {"tol": 0, "max_iter": 0}
-        )
+        options: dict[str, Any] = {"tol": max(tol, 1e-8) if searched else 0}
+        if not searched or isinstance(problem.structure, Hierarchical):  # Its starts are searched.
+            options["max_iter"] = 0
         start = replace(self, batch_size=None, **options).fit(trial, rng)
         head_start = len(trial.data) if searched else self.batch_size
 
+        def localised(statistics: Tally) -> Tally:
+            return problem.structure.localise(problem.data, problem.prior, statistics)
+
         def elbo(statistics: Tally) -> float:
-            return float(self.evaluate(problem, statistics)[0][0])
+            return float(self.evaluate(problem, localised(statistics))[0][0])
 
         statistics, trace, converged = ascend(
             problem,
@@ -62,9 +67,10 @@ class CAVI(Optimiser):
             head_start,
             self.batch_size,
             self.max_iter,
-            self.tol,
+            tol,
             rng,
         )
+        statistics = localised(statistics)
         unsettled = f"The ELBO was still rising after {len(trace) - 1} passes. Raise max_iter."
         result = replace(
             start,
@@ -72,7 +78,8 @@ class CAVI(Optimiser):
             trace=trace,
             n_iter=len(trace) - 1,
             converged=converged,
-            warnings=start.warnings + (() if converged or not self.tol else (unsettled,)),
+            warnings=(start.warnings if start.n_iter else ())
+            + (unsettled,) * (not converged and tol > 0),
         )
         return self.finish(problem, statistics, statistics, result)
 

@@ -23,9 +23,9 @@ class MLE(Optimiser):
         variations on the best; 1 if `tol` is 0.
     max_iter : int
         The most steps that any start takes.
-    tol : float
-        Stop when the objective has at most this much left to gain, per row. With 0, every start
-        takes exactly `max_iter` plain steps.
+    tol : float, optional
+        Stop when the objective has at most this much left to gain, per row: by default 1e-12, or
+        more for topics. With 0, every start takes exactly `max_iter` plain steps.
     init : dict or list of dicts, optional
         Parameters by name, such as ``{"means": [[0], [5]]}``, to start from instead.
     """

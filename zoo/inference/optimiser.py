@@ -19,24 +19,33 @@ from zoo.structures.sweep import Tally
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Optimiser(Method):
-    """A method that climbs an objective by turns of sweeping the rows and updating parameters."""
+class Iterative(Method):
+    """A method that improves some starts until they settle."""
 
     objective: ClassVar[str]
 
     init: Init = None
     n_init: int | None = None
     max_iter: int = 2000
-    tol: float = 1e-12
+    tol: float | None = None
 
     def __post_init__(self) -> None:
         read_count("max_iter", self.max_iter, least=0)
-        if self.tol != 0:
+        if self.tol not in (None, 0):
             read_hyperparameter("tol", self.tol, (), above=0)
         if self.n_init is not None:
             read_count("n_init", self.n_init)
             if self.init is not None and self.n_init != 1:
                 raise ValueError("Give n_init or init, not both; init can be a list of starts.")
+
+    def tolerance(self, problem: Problem) -> float:
+        """`tol`, or by default the structure's."""
+        return problem.structure.tolerance(problem.data) if self.tol is None else self.tol
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Optimiser(Iterative):
+    """A method that climbs an objective by turns of sweeping the rows and updating parameters."""
 
     @abstractmethod
     def maximise(self, problem: Problem, tally: Tally) -> Any:
@@ -113,7 +122,7 @@ class Optimiser(Method):
         best, converged = optima[0], search.converged
         notes = list(problem.structure.remarks(problem.data, state.statistics))
         warnings: list[str] = []
-        if not converged and self.tol > 0:
+        if not converged and self.tol != 0:
             warnings.append(
                 f"The {self.objective} was still rising after {best.n_iter} steps. Raise max_iter, "
                 f"as in zoo.{type(self).__name__}(max_iter={max(10 * self.max_iter, 2000)})"

@@ -15,7 +15,7 @@ from zoo.structures.base import Structure
 _CELLS_AT_ONCE = 1 << 18
 _DRAWS_PER_CHAIN = 1000
 _MOST_NUMBERS = 1 << 25
-"""In the draws from a posterior in closed form, where that leaves at least 100 of them."""
+"""In the draws from a posterior in closed form, where that leaves at least 2 a chain."""
 
 
 def posterior_draws(result: Result) -> Point:
@@ -25,7 +25,7 @@ def posterior_draws(result: Result) -> Point:
     if result.posterior is None:
         return map_arrays(lambda values: values[None, None], result.parameters)
     size = _size(result)
-    n_draws = int(np.clip(_MOST_NUMBERS // (INDEPENDENT_CHAINS * size), 25, _DRAWS_PER_CHAIN))
+    n_draws = int(np.clip(_MOST_NUMBERS // (INDEPENDENT_CHAINS * size), 2, _DRAWS_PER_CHAIN))
     draws = draw_from(result.posterior, INDEPENDENT_CHAINS * n_draws, np.random.default_rng(0))
     return map_arrays(lambda x: x.reshape(INDEPENDENT_CHAINS, n_draws, *x.shape[1:]), draws)
 
@@ -74,13 +74,14 @@ def replicate(
     structure: Structure, point: Point, like: Data, n_rows: int, rng: np.random.Generator
 ) -> dict[str, tuple[tuple[str, ...], Array]]:
     """A table from each run. Each of the structure's outcomes has a leading run axis."""
-    n_runs, batch = count_runs(point), max(_CELLS_AT_ONCE // (n_rows * like.n_columns), 1)
     like, tables = like.take(np.arange(n_rows) % len(like), None), {}
+    n_runs, batch = count_runs(point), max(_CELLS_AT_ONCE // structure.n_outcomes(like), 1)
     for first in range(0, n_runs, batch):
         runs = np.repeat(np.arange(min(batch, n_runs - first)), n_rows)
         rows = structure.sample(take(point, slice(first, first + batch)), runs, rng, like)
         for name, (dims, values) in structure.outcomes(rows).items():
+            by_run = values.reshape(runs[-1] + 1, -1, *values.shape[1:])
             if first == 0:
-                tables[name] = dims, np.empty((n_runs, n_rows, *values.shape[1:]), values.dtype)
-            tables[name][1][first : first + batch] = values.reshape(-1, n_rows, *values.shape[1:])
+                tables[name] = dims, np.empty((n_runs, *by_run.shape[1:]), values.dtype)
+            tables[name][1][first : first + batch] = by_run
     return tables

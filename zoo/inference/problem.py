@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from zoo.compiled.arrays import Array, Point
 from zoo.data import Data
 from zoo.inference.result import Result
 from zoo.structures.base import Structure
+from zoo.structures.hierarchical import Hierarchical
 
 type Init = Mapping[str, Any] | list[Mapping[str, Any]] | None
 """Parameters by name to start from, or a list of such starts."""
@@ -38,6 +39,11 @@ class Problem:
     def work(self) -> float:
         """Roughly the multiply-adds in one run's sweep."""
         return self.structure.cost(self.data) * (1 if self.data.is_observed else len(self.data))
+
+    def on(self, rows: Data) -> "Problem":
+        """The same model and hyperparameters, for other rows."""
+        prior = self.prior.over(rows) if isinstance(self.structure, Hierarchical) else self.prior
+        return replace(self, data=rows, prior=prior)
 
     def update(self, tally: Any) -> Any:
         """The posterior given these statistics."""

@@ -28,8 +28,6 @@ from zoo.inference.result import Result
 from zoo.structures.base import Structure
 
 _ROWS_PER_COMPONENT = 32
-_MOST_MODELS = 509
-"""Rows of the data that new rows are modelled on."""
 _MOST_CELLS = 1 << 21
 
 
@@ -40,18 +38,14 @@ class Reference:
         self._structure = structure
         self._n_components = structure.n_components
         labels = np.repeat(np.arange(self._n_components), _ROWS_PER_COMPONENT)
-        rng = np.random.default_rng(0)
-        rows = structure.sample(point, np.zeros_like(labels), rng, like.thin(_MOST_MODELS), labels)
-        self._rows = replace(rows, labels=None)
+        self._probes = structure.probes(point, labels, like, np.random.default_rng(0))
         self._claims = next(self._claims_of(point))[0]
 
     def _claims_of(self, points: Point) -> Iterator[Array]:
         """Responsibilities for the rows, (run, row, component), some runs at a time."""
-        batch = max(_MOST_CELLS // (len(self._rows) * self._n_components), 1)
+        batch = max(_MOST_CELLS // (_ROWS_PER_COMPONENT * self._n_components**2), 1)
         for first in range(0, count_runs(points), batch):
-            density = self._structure.density(take(points, slice(first, first + batch)))
-            scores = self._structure.score(self._rows, density, probabilities=True)
-            yield np.nan_to_num(scores.probabilities)
+            yield self._structure.claims(self._probes, take(points, slice(first, first + batch)))
 
     def match(self, points: Point) -> tuple[Array, Array]:
         """For each run, the order that fits the reference, and the disagreement that remains.

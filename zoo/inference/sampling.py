@@ -11,11 +11,13 @@ from zoo.data import read_count
 from zoo.families.base import Dims
 from zoo.inference.cavi import CAVI
 from zoo.inference.convergence import r_hat_and_ess
+from zoo.inference.cvb0 import CVB0
 from zoo.inference.em import MAP
 from zoo.inference.problem import Init, Method, Problem
 from zoo.inference.relabel import Reference, relabel
 from zoo.inference.result import Result, Rival
 from zoo.inference.starting import first_points
+from zoo.structures.hierarchical import Hierarchical
 
 MOST_R_HAT = 1.01
 _OTHER_MODES = 1.5
@@ -29,6 +31,8 @@ _QUANTITIES_AT_ONCE = 64
 
 def find_mode(problem: Problem, init: Any, rng: np.random.Generator) -> Result:
     """The fit that a method starts near: CAVI's if there is one, since it ranks modes by mass."""
+    if isinstance(problem.structure, Hierarchical):
+        return CVB0(init=init).fit(problem, rng)
     if problem.structure.conjugate:
         return CAVI(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
     mode = MAP(init=init, tol=1e-8, max_iter=400).fit(problem, rng)
@@ -141,9 +145,10 @@ class Sampler(Method):
             converged=True,
         )
         assert result.draws is not None
+        watched = problem.structure.watched(result.draws)
         checked = [
             (name, *r_hat_and_ess(quantities))
-            for name, values in {**result.draws, "the log density": stats["lp"]}.items()
+            for name, values in {**watched, "the log density": stats["lp"]}.items()
             for quantities in _varying_quantities(values)
         ]
         r_hat, unmixed = max((float(np.fmax.reduce(r_hats)), name) for name, r_hats, _ in checked)

@@ -49,7 +49,7 @@ class Search:
     """Run a method's whole search. Its runs are kept best first."""
 
     def __init__(self, method: "Optimiser", problem: Problem, rng: np.random.Generator) -> None:
-        self._method, self._problem = method, problem
+        self._method, self._problem, self._tol = method, problem, method.tolerance(problem)
         self._runs: list[_Run] = []
         self._states: Any = None
         trial = problem if method.init is not None else trial_problem(problem, rng)
@@ -58,7 +58,7 @@ class Search:
         n_starts = count_runs(points)
         if n_starts == 1 or method.tol == 0:
             state = self._start(problem, points)
-            self._file(self._climb(problem, state, method.max_iter, method.tol))
+            self._file(self._climb(problem, state, method.max_iter, self._tol))
             return
 
         self._race(trial, self._start(trial, points))
@@ -147,7 +147,7 @@ class Search:
         self._runs = sorted(self._runs + runs, key=lambda run: run.rank)
 
     def _race(self, problem: Problem, state: State, leader: float = -np.inf) -> list[_Run]:
-        steps, tol = min(_RACE_STEPS, self._method.max_iter // 2), self._method.tol
+        steps, tol = min(_RACE_STEPS, self._method.max_iter // 2), self._tol
         runs = self._climb(problem, state, steps, max(tol, _RACE_TOLERANCE), leader)
         self._file(runs)
         return sorted(runs, key=lambda run: run.rank)
@@ -204,7 +204,7 @@ class Search:
                 return
             leader = self._runs.pop(0)
             state, earlier = self._state(leader), leader.trace[:-1]
-            [run] = self._climb(problem, state, method.max_iter - len(earlier), method.tol)
+            [run] = self._climb(problem, state, method.max_iter - len(earlier), self._tol)
             trace = np.concatenate([earlier, run.trace])
             run = run._replace(trace=trace, optimum=run.optimum._replace(n_iter=len(trace) - 1))
             if run.rank[1] <= leader.rank[1]:

@@ -8,7 +8,9 @@ import numpy as np
 
 from zoo.compiled.arrays import Array, Point, concatenate
 from zoo.data import read_hyperparameter
+from zoo.inference.collapsed import collapsed_starts
 from zoo.inference.problem import Problem
+from zoo.structures.hierarchical import Hierarchical
 
 _LEAST_TRIAL_ROWS = 2000
 _FEWEST_STARTS = 12
@@ -25,7 +27,7 @@ def trial_problem(problem: Problem, rng: np.random.Generator, times: int = 1) ->
     data, structure = problem.data, problem.structure
     per_column = structure.n_parameters(data) // data.n_columns
     size = max(_LEAST_TRIAL_ROWS, 100 * structure.n_components, 20 * per_column)
-    if len(data) <= 2 * size * times:
+    if len(data) <= 2 * size * times or isinstance(structure, Hierarchical):
         return problem
     surprise = structure.surprise(data.thin(size), problem.prior)
     size *= times
@@ -50,6 +52,8 @@ def first_points(problem: Problem, init: Any, count: int | None, rng: np.random.
     if init is not None:
         given = init if isinstance(init, list | tuple) else [init]
         return concatenate([_read_start(problem, start, rng) for start in given])
+    if isinstance(problem.structure, Hierarchical):
+        return collapsed_starts(problem, count, rng)
     if count is None:
         affordable = max(int(_TRIAL_WORK / problem.work), _FEWEST_STARTS)
         count = min(affordable, problem.structure.n_starts(problem.data))

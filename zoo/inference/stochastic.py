@@ -13,6 +13,7 @@ from zoo.inference.problem import Problem
 from zoo.inference.progress import reporter
 
 _FORGETTING = 0.7
+_LEAST_CAUTION = 1e-5
 LEAST_TOLERANCE = 1e-7
 """Per row. Below it, passes over batches cost far more than they gain."""
 
@@ -38,7 +39,8 @@ def ascend(
     while len(trace) <= max_iter:
         moving, mean, seen = statistics, statistics, 0.0
         for share, batch in _batches(data, batch_size, rng):
-            density = problem.prior.update(moving).expected_density()
+            current = problem.structure.localise(batch, problem.prior, moving)
+            density = problem.prior.update(current).expected_density()
             estimate = problem.structure.sweep(batch, density)[1]
             steps, seen = steps + 1, seen + share
             moving = _blend(moving, estimate, caution * steps**-_FORGETTING)
@@ -47,7 +49,9 @@ def ascend(
         gain = elbo(mean) - trace[-1]
         statistics, caution = (mean, caution) if gain >= 0 else (statistics, caution / 4)
         trace.append(trace[-1] + max(gain, 0))
-        if tol and abs(gain) <= max(tol, LEAST_TOLERANCE) * data.total_weight:
+        # Rows whose own parameters are fitted afresh can make even a step of CAVI lose a little.
+        stuck = gain < 0 and caution < _LEAST_CAUTION
+        if tol and (stuck or abs(gain) <= max(tol, LEAST_TOLERANCE) * data.total_weight):
             return statistics, np.array(trace), True
     return statistics, np.array(trace), False
 

@@ -28,9 +28,9 @@ def build_datatree(
     """See `Model.to_datatree`."""
     rng, draws, coords = np.random.default_rng(0), posterior_draws(result), structure.coords(data)
 
-    def with_rows(draws: Point, per_row: int, fill: Filler) -> xr.Dataset:
+    def with_rows(draws: Point, per_draw: int, fill: Filler) -> xr.Dataset:
         n_chains, n_draws = next(iter(draws.values())).shape[:2]
-        step = -(-n_chains * n_draws * len(data) * per_row // _MOST_NUMBERS)
+        step = -(-n_chains * n_draws * per_draw // _MOST_NUMBERS)
         filled = fill(as_runs(map_arrays(lambda x: x[:, ::step], draws)))
         values = {name: x.reshape(n_chains, -1, *x.shape[1:]) for name, (_, x) in filled.items()}
         group = _group(values, {name: axes for name, (axes, _) in filled.items()}, coords)
@@ -45,16 +45,18 @@ def build_datatree(
 
     def replicates(draws: Point) -> xr.Dataset:
         return with_rows(
-            draws, data.n_columns, lambda x: replicate(structure, x, data, len(data), rng)
+            draws,
+            structure.n_outcomes(data),
+            lambda x: replicate(structure, x, data, len(data), rng),
         )
 
     groups = {"posterior": _group(draws, dims, coords).assign_attrs(method=result.method)}
     if result.sample_stats is not None:
         groups["sample_stats"] = _group(result.sample_stats, {}, coords)
-    too_sparse = data.is_sparse and len(data) * data.n_columns > _MOST_NUMBERS
+    too_sparse = data.is_sparse and structure.n_outcomes(data) > _MOST_NUMBERS
     with_tables = not (data.is_partial or too_sparse)
     if not data.is_partial:
-        groups["log_likelihood"] = with_rows(draws, 1, log_likelihoods)
+        groups["log_likelihood"] = with_rows(draws, len(data), log_likelihoods)
     if with_tables:
         groups["observed_data"] = _labelled(xr.Dataset(structure.outcomes(data)), coords)
         groups["posterior_predictive"] = replicates(draws)
@@ -63,6 +65,7 @@ def build_datatree(
         groups["constant_data"] = _labelled(weights, coords)
     if prior is not None:
         count = min(_PRIOR_DRAWS, max(groups["posterior"].sizes["draw"], 100))
+        count = min(count, 2 * _MOST_NUMBERS // sum(x.size for x in result.parameters.values()) + 1)
         unfitted = prior.update(structure.no_tally(data))
         prior_draws = as_one_run(draw_from(unfitted, count, rng))
         groups["prior"] = _group(prior_draws, dims, coords)

@@ -12,6 +12,9 @@ from zoo.data import Data, Schema, Summary
 from zoo.families.base import Dims
 from zoo.structures.scoring import Scores
 
+_MOST_MODELS = 509
+"""Rows of the data that probes are modelled on."""
+
 
 class Structure(ABC):
     """Subclasses are frozen dataclasses. Points, densities and tallies have a leading run axis."""
@@ -46,6 +49,10 @@ class Structure(ABC):
         """Whether the components' order means nothing."""
         return False
 
+    def tolerance(self, data: Data) -> float:
+        """The gain in an objective, per row, that is by default too small to go on for."""
+        return 1e-12
+
     # From rows to statistics.
 
     @abstractmethod
@@ -67,6 +74,10 @@ class Structure(ABC):
 
     def adopt(self, earlier: "Structure", schema: Schema, tally: Any, data: Data) -> Any:
         """An earlier batch's statistics, laid out for any classes and levels that are new."""
+        return tally
+
+    def localise(self, data: Data, prior: Any, tally: Any) -> Any:
+        """Other rows' statistics, with any that each row keeps for itself fitted to these rows."""
         return tally
 
     def sweep(
@@ -163,6 +174,22 @@ class Structure(ABC):
     def checked(self, point: Point) -> Point:
         """A user's start, or an error that says why it is not a valid point."""
 
+    # Telling components apart.
+
+    def probes(self, point: Point, labels: Array, like: Data, rng: np.random.Generator) -> Any:
+        """Something typical of each listed component of a point with one run: a row of its own."""
+        rows = self.sample(point, np.zeros_like(labels), rng, like.thin(_MOST_MODELS), labels)
+        return replace(rows, labels=None)
+
+    def claims(self, probes: Any, points: Point) -> Array:
+        """Responsibilities for the probes, as (run, probe, component)."""
+        scores = self.score(probes, self.density(points), probabilities=True)
+        return np.nan_to_num(scores.probabilities)
+
+    def watched(self, draws: Point) -> Point:
+        """The quantities, by (chain, draw), that a sampler's checks look at."""
+        return draws
+
     # New rows.
 
     @abstractmethod
@@ -184,6 +211,10 @@ class Structure(ABC):
         """What the model generates, by name, with its axes."""
         values = data.values.toarray() if data.is_sparse else data.values
         return {self.response: (("row", "column"), np.array(values, dtype=np.float64))}
+
+    def n_outcomes(self, data: Data) -> int:
+        """About how many numbers `outcomes` holds."""
+        return len(data) * data.n_columns
 
     def with_response(self, data: Data, values: Array) -> Data:
         """The table with other values of the variable named `response`."""
