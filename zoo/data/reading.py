@@ -37,7 +37,7 @@ def read_table(
     into the schema. With `like`, that schema gives all of these instead, and named columns are
     matched by name. `grow` lets its categorical columns gain levels, and its guesses change.
     """
-    table = _as_table(X, like, vector_is_column)
+    table = as_table(X, like, vector_is_column)
     weights = read_weights(sample_weight, table.shape[0])
     is_frame, is_sparse = isinstance(table, pd.DataFrame), scipy.sparse.issparse(table)
     names = tuple(table.columns) if is_frame else range(table.shape[1])
@@ -64,7 +64,7 @@ def read_table(
     return replace(data, incomplete=bool(found.missing.any()))
 
 
-def _as_table(X: Any, like: Schema | None, vector_is_column: bool) -> Any:
+def as_table(X: Any, like: Schema | None, vector_is_column: bool) -> Any:
     """A data frame, a sparse matrix, or an array of numbers."""
     if isinstance(X, pd.Series):
         X = (

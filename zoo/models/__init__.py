@@ -10,6 +10,7 @@ from zoo.models.k_means import KMeans
 from zoo.models.latent_class import LatentClass
 from zoo.models.mixture_of_experts import MixtureOfExperts
 from zoo.models.naive_bayes import NaiveBayes
+from zoo.models.topic_model import TopicModel
 
 MODELS: tuple[type[Model], ...] = (
     BetaBernoulli,
@@ -21,6 +22,7 @@ MODELS: tuple[type[Model], ...] = (
     LatentClass,
     KMeans,
     MixtureOfExperts,
+    TopicModel,
 )
 
 __all__ = [
@@ -35,4 +37,5 @@ __all__ = [
     "MixtureOfExperts",
     "Model",
     "NaiveBayes",
+    "TopicModel",
 ]

@@ -251,6 +251,10 @@ class Model(BaseEstimator, ABC):
             return dict(self.structure_.coords(self._data))
         return self.structure(data).coords(data)
 
+    def featured(self) -> dict[str, Array] | None:
+        """The flat positions of the entries that tables show, by variable; None for all."""
+        return None
+
     def align_with(self, other: "Model") -> float:
         """Put the components in the order of another fit's, if their order is free.
 
