@@ -1,8 +1,12 @@
 from . import datasets as datasets
 from .diagnostics import Comparison as Comparison
 from .diagnostics import compare as compare
+from .diagnostics.topics import plot_documents as plot_documents
+from .diagnostics.topics import plot_topic_labels as plot_topic_labels
+from .diagnostics.topics import plot_topics as plot_topics
 from .inference import ADVI as ADVI
 from .inference import CAVI as CAVI
+from .inference import CVB0 as CVB0
 from .inference import MAP as MAP
 from .inference import MLE as MLE
 from .inference import NUTS as NUTS
@@ -19,6 +23,7 @@ from .models import KMeans as KMeans
 from .models import LatentClass as LatentClass
 from .models import MixtureOfExperts as MixtureOfExperts
 from .models import NaiveBayes as NaiveBayes
+from .models import TopicModel as TopicModel
 from .rules import SearchTooLargeError as SearchTooLargeError
 from .rules import association_rules as association_rules
 from .rules import drop_redundant_rules as drop_redundant_rules

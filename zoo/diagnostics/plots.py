@@ -19,14 +19,14 @@ from zoo.data import Data
 from zoo.diagnostics.tables import draws_table, entries
 from zoo.families.gaussian import Gaussian
 from zoo.inference.predictive import posterior_draws
-from zoo.models import Model
+from zoo.models import Model, TopicModel
 
 type Fits = Mapping[str, Model]
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 _COLOURS = ("#000000", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
 _DASHES = ("--", ":", "-.", (0, (6, 1)), (0, (3, 1, 1, 1)), "-")
-_styled: Any = plt.rc_context(
+styled: Any = plt.rc_context(
     {
         "text.parse_math": False,  # A column may be called "$x$".
         "axes.spines.top": False,
@@ -45,9 +45,7 @@ _MOST_TICKS = 8
 _REPLICATES = 200
 
 
-def _panels(
-    count: int, across: int, size: tuple[float, float], **shared: Any
-) -> tuple[Figure, Any]:
+def panels(count: int, across: int, size: tuple[float, float], **shared: Any) -> tuple[Figure, Any]:
     across = min(across, count)
     down = -(-count // across)
     figure, axes = plt.subplots(
@@ -71,13 +69,14 @@ def _legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 7))
 
 
-@_styled
+@styled
 def posteriors(fits: Fits, parameters: Sequence[str] | None) -> Figure:
-    names = _choose_entries(entries(next(iter(fits.values()))), parameters)
-    figure, axes = _panels(len(names), 4, (2.8, 1.9))
+    named = entries(next(iter(fits.values())))
+    names = _choose_entries(named, parameters)
+    figure, axes = panels(len(names), 4, (2.8, 1.9))
     handles = {}
     for index, (label, colour) in enumerate(_colours(fits).items()):
-        draws = draws_table(fits[label])
+        draws = draws_table(fits[label], named)
         dashes: Any = _DASHES[index % len(_DASHES)] if len(draws) == 1 else "-"
         handles[label] = Line2D([], [], color=colour, linestyle=dashes)
         for axis, name in zip(axes, names, strict=True):
@@ -107,7 +106,7 @@ def _choose_entries(named: dict[str, dict[str, int]], wanted: Sequence[str] | No
     return list(chain(*[named.get(name, [name]) for name in wanted]))
 
 
-@_styled
+@styled
 def traces(fits: Fits) -> Figure:
     objectives: dict[tuple[str, int], list[str]] = {}
     for label, fit in fits.items():
@@ -118,7 +117,7 @@ def traces(fits: Fits) -> Figure:
     evidence = next(
         (fit.result_.log_evidence for fit in fits.values() if fit.result_.log_evidence), None
     )
-    figure, axes = _panels(len(objectives), 3, (3.7, 2.6))
+    figure, axes = panels(len(objectives), 3, (3.7, 2.6))
     for axis, ((objective, ndim), labels) in zip(axes, objectives.items(), strict=True):
         for label in labels:
             colour, trace = _colours(fits)[label], fits[label].result_.trace
@@ -166,7 +165,7 @@ def has_ellipses(fit: Model) -> bool:
     return isinstance(family, Gaussian) and fit.n_features_in_ > 1
 
 
-@_styled
+@styled
 def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
     first = next(iter(fits.values()))
     if not has_ellipses(first):
@@ -179,7 +178,7 @@ def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float)
     # The squared radius is a quantile of chi-squared with two degrees of freedom.
     circle = np.sqrt(-2 * np.log1p(-probability)) * np.stack([np.cos(angles), np.sin(angles)])
 
-    figure, axes = _panels(len(fits), 3, (3.7, 3.0), sharex=True, sharey=True)
+    figure, axes = panels(len(fits), 3, (3.7, 3.0), sharex=True, sharey=True)
     for axis, (label, fit) in zip(axes, fits.items(), strict=True):
         family = fit.structure_.family
         axis.scatter(*data.values[:, pair].T, s=5, color="0.6", linewidths=0)
@@ -209,14 +208,15 @@ def ellipses(fits: Fits, columns: Sequence[Hashable] | None, probability: float)
 
 def has_replicates(fit: Model) -> bool:
     """k-means generates nothing, and a large vocabulary's replicates would not fit in memory."""
-    return hasattr(fit, "sample") and fit.n_features_in_ <= _MOST_COLUMNS
+    is_table = not isinstance(fit, TopicModel)
+    return is_table and hasattr(fit, "sample") and fit.n_features_in_ <= _MOST_COLUMNS
 
 
-@_styled
+@styled
 def predictive(fits: Fits, columns: Sequence[Hashable] | None, probability: float) -> Figure:
     first = next(iter(fits.values()))
     if not has_replicates(first):
-        raise ValueError(f"This plot needs a model that generates up to {_MOST_COLUMNS} columns.")
+        raise ValueError(f"This plot needs a model of a table of up to {_MOST_COLUMNS} columns.")
     whole, structure = first.training_data(), first.structure_
     n_rows = min(
         round(whole.total_weight / whole.unit_weight), _MOST_ROWS, _MOST_CELLS // whole.n_columns
@@ -224,9 +224,7 @@ def predictive(fits: Fits, columns: Sequence[Hashable] | None, probability: floa
     data, n_bins = whole.thin(n_rows), int(np.clip(np.sqrt(n_rows), 8, 40))
     seen = structure.outcomes(data)[structure.response][1]
     shown = _column_numbers(whole, columns, 4) if seen.ndim == 2 else [0]
-    figure, axes = _panels(
-        len(shown) * len(fits), len(fits), (1.9, 1.9), sharex="row", sharey="row"
-    )
+    figure, axes = panels(len(shown) * len(fits), len(fits), (1.9, 1.9), sharex="row", sharey="row")
     for index, (label, colour) in enumerate(_colours(fits).items()):
         tables = np.atleast_3d(fits[label].replicate(_REPLICATES, n_rows, random_state=0))
         for axis, column in zip(axes[index :: len(fits)], shown, strict=True):

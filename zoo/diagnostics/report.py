@@ -3,6 +3,7 @@
 import base64
 import io
 import tempfile
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jinja2
 
 from zoo.diagnostics.plots import has_ellipses, has_replicates
+from zoo.diagnostics.topics import plot_topics
+from zoo.models import TopicModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,16 +40,21 @@ def render(template: str, **values: Any) -> str:
 
 def write_report(comparison: "Comparison", path: str | PathLike[str], title: str | None) -> None:
     """The page replaces an earlier file only once it is whole."""
-    fit = next(iter(comparison.fits.values()))
+    fit: Any = next(iter(comparison.fits.values()))
     data = fit.training_data()
-    offered = {
+    offered: dict[str, tuple[Any, bool]] = {
         "posteriors": (comparison.plot_posteriors, True),
         "traces": (comparison.plot_traces, any(x.n_iter_ for x in comparison.fits.values())),
         "predictive": (comparison.plot_predictive, has_replicates(fit)),
         "ellipses": (comparison.plot_ellipses, has_ellipses(fit)),
+        "topics": (
+            partial(plot_topics, probability=comparison.probability, model=fit),
+            isinstance(fit, TopicModel),
+        ),
     }
     settings = {name: value for name, value in fit.get_params().items() if value is not None}
-    del settings["method"]
+    for name in ("method", "vocabulary"):
+        settings.pop(name, None)
     page = render(
         "report.html",
         comparison=comparison,

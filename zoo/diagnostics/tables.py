@@ -1,8 +1,8 @@
 """The numbers of a comparison."""
 
-import itertools
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,36 +29,43 @@ def entries(fit: Model) -> dict[str, dict[str, int]]:
 
     A covariance matrix gives only its upper triangle.
     """
-    coords, named = fit.coords(), {}
-    for variable, values in fit.result_.parameters.items():
+    coords, named, featured = fit.coords(), {}, fit.featured()
+    for variable in featured or fit.result_.parameters:
+        values = fit.result_.parameters[variable]
         dims = fit.dims.get(variable) or ("",) * values.ndim
         axes = [coords.get(dim, range(n)) for dim, n in zip(dims, values.shape, strict=True)]
-        cells = zip(np.ndindex(values.shape), itertools.product(*axes), strict=True)
+        positions = featured[variable].tolist() if featured else range(values.size)
+        indices = (np.unravel_index(position, values.shape) for position in positions)
         named[variable] = {
-            f"{variable}[{', '.join(map(str, labels))}]" if labels else variable: position
-            for position, (index, labels) in enumerate(cells)
+            _entry_name(variable, axes, index): position
+            for position, index in zip(positions, indices, strict=True)
             if "other_feature" not in dims or index[-2] <= index[-1]
         }
     return named
 
 
-def draws_table(fit: Model) -> pd.DataFrame:
-    """A row for each draw and a column for each entry. A point estimate has one row."""
+def _entry_name(variable: str, axes: list[Any], index: tuple[Any, ...]) -> str:
+    labels = [str(axis[at]) for axis, at in zip(axes, index, strict=True)]
+    return f"{variable}[{', '.join(labels)}]" if labels else variable
+
+
+def draws_table(fit: Model, chosen: dict[str, dict[str, int]] | None = None) -> pd.DataFrame:
+    """A row for each draw, and a column for each of the `entries`. A point estimate has one row."""
     draws = as_runs(posterior_draws(fit.result_))
     tables = [
         pd.DataFrame(
             draws[variable].reshape(len(draws[variable]), -1)[:, list(named.values())],
             columns=list(named),
         )
-        for variable, named in entries(fit).items()
+        for variable, named in (chosen or entries(fit)).items()
     ]
     return pd.concat(tables, axis=1)
 
 
 def estimates(fits: Mapping[str, Model], probability: float) -> pd.DataFrame:
-    tables = {}
+    tables, named = {}, entries(next(iter(fits.values())))
     for label, fit in fits.items():
-        draws, named = draws_table(fit), entries(fit)
+        draws = draws_table(fit, named)
         columns = {"estimate": fit.result_.parameters}
         if fit.result_.has_posterior:
             ends = fit.intervals(probability)
