@@ -12,6 +12,7 @@ import zoo
 from tests import oracles
 from tests.cases_experts import experts_cases
 from tests.cases_network import network_cases
+from tests.cases_topics import topic_cases
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Case:
     units: object = 1.0
     """A change of each column's units that must not change the fit."""
     y: object = None
+    per_row: bool = False
+    """Whether each row has parameters of its own."""
 
     def fit(self, method, sample_weight=None):
         model = clone(self.model).set_params(method=method, random_state=0)
@@ -143,4 +146,5 @@ CASES = [
         lambda prior, point: stats.beta(2.5, 1.5).logpdf(point["probabilities"]).sum(),
     ),
     *network_cases(Case),
+    *topic_cases(Case),
 ]

@@ -51,6 +51,11 @@ def is_observed(case):
     return "exact" in case.model.methods_for(case.X, case.y)
 
 
+def is_shared(case):
+    """Where each row has parameters, scores and stopping differ. The model's own tests say how."""
+    return not case.per_row
+
+
 def fit(case, method, **options):
     return case.fit(SHORT.get(method, method), **options)
 
@@ -114,7 +119,7 @@ def _slopes(function, position, step=1e-5):
     return np.array([function(position + h) - function(position - h) for h in steps]) / (2 * step)
 
 
-@over("map")
+@over("map", where=is_shared)
 def test_declared_gradient_is_right_and_vanishes_at_the_map(case, method):
     model = fitted(case, method)
     point = as_one_run(model.result_.parameters)
@@ -156,7 +161,7 @@ def test_the_result_is_what_it_says(case, method):
         assert not values.flags.writeable
 
 
-@over("gibbs", "advi", "nuts")
+@over("gibbs", "advi", "nuts", where=is_shared)
 def test_draws_predict_by_their_average_density(case, method):
     model, some = fitted(case, method), case.rows(slice(5))
     draws = model.result_.draws
@@ -167,7 +172,7 @@ def test_draws_predict_by_their_average_density(case, method):
     assert_allclose(some.scores(model), np.log(np.exp(rows).mean(axis=0)), atol=1e-10)
 
 
-@over("cavi", "advi", "nuts")
+@over("cavi", "advi", "nuts", where=is_shared)
 def test_posteriors_agree_with_the_closed_form_or_gibbs(case, method):
     best = next(
         x for x in ("exact", "gibbs", "nuts") if x in case.model.methods_for(case.X, case.y)
@@ -220,7 +225,7 @@ def test_chunking_changes_nothing(case, method, monkeypatch):
     assert_same_scores(method, case.scores(fit(case, method)), expected)
 
 
-@over()
+@over(where=is_shared)
 def test_weights_are_repeats(case, method):
     weights = np.resize([3, 1, 0, 2, 1, 1], len(case.X))
     weighted = fit(case, method, sample_weight=weights)
@@ -236,7 +241,7 @@ def test_weights_are_repeats(case, method):
         assert_allclose(draws_table(weighted).std() / draws_table(repeated).std(), 1, atol=0.25)
 
 
-@over()
+@over(where=is_shared)
 def test_column_order_and_units_change_nothing(case, method):
     units = pd.Series(case.units, case.X.columns)
     stretched = case.X.assign(
@@ -254,7 +259,7 @@ def test_a_fit_survives_pickling(case, method):
     assert_array_equal(case.scores(copy), case.scores(model))
 
 
-@over()
+@over(where=is_shared)
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_arviz_reads_the_fit(case, method):
     model = fitted(case, method)
