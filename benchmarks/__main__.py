@@ -6,7 +6,7 @@ import warnings
 
 from benchmarks.harness import BENCHMARKS, HEADER
 
-for module in "gaussian_mixture", "observed", "network", "latent", "experts", "rules":
+for module in "gaussian_mixture", "observed", "network", "latent", "experts", "rules", "topics":
     importlib.import_module(f"benchmarks.{module}")
 
 names = sys.argv[1:] or list(BENCHMARKS)
