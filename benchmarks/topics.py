@@ -1,7 +1,8 @@
 """Topic models on 20 Newsgroups, against tomotopy, scikit-learn and gensim.
 
 Every tool has the same priors and threads, and is scored by `Corpus.perplexity`, which uses none of
-their code. `ZOO_DATA` names the folder that holds newsgroups20.jsonl.gz.
+their code. CAVI's time includes the sweeps of CVB0 that give it its start. `ZOO_DATA` names the
+folder that holds newsgroups20.jsonl.gz.
 """
 
 import functools
@@ -150,7 +151,7 @@ def _race(name: str, n_topics: int, method: Any, peers: dict[str, Outcome]) -> I
     """The shortest fit that is as good as each peer's, and then the fit left to converge."""
     capped = functools.cache(lambda steps: _ours(n_topics, method(max_iter=steps)))
     whole = _ours(n_topics, method())
-    ladder = (6, 8, 10, 12, 16, 24, 40) if method is zoo.CVB0 else (1, 2, 4, 8, 16, 40)
+    ladder = (6, 8, 10, 12, 16, 24, 40, 2000) if method is zoo.CVB0 else (1, 2, 4, 8, 16, 2000)
     for peer, theirs in peers.items():
         assert whole.perplexity <= theirs.perplexity, (whole, peer, theirs)
         steps = next(n for n in ladder if capped(n).perplexity <= theirs.perplexity)

@@ -105,12 +105,16 @@ def _settle(state: Relaxation, max_iter: int, tolerance: float, striding: bool) 
     return Run(state.tally(), trace, False)
 
 
-def collapsed_starts(problem: Problem, count: int | None, rng: np.random.Generator) -> Point:
+def collapsed_starts(
+    problem: Problem, count: int | None, max_iter: int, rng: np.random.Generator
+) -> Point:
     """Where the default search ends, or else where each of `count` single starts does.
 
-    EM and CAVI from a guess fix each row's proportions before the components have formed.
+    EM and CAVI from a guess fix each row's proportions before the components have formed. A fit
+    that is limited to `max_iter` steps gives its start no more, beyond the few that it must have.
     """
     tol = 3 * problem.structure.tolerance(problem.data)
+    sweeps = max(max_iter, _LEAST_STRIDES) if max_iter else MAX_ITER
     searches = [None] if count is None else [1] * count
-    tallies = [search(problem, each, MAX_ITER, tol, MEMORY, rng)[0].tally for each in searches]
+    tallies = [search(problem, each, sweeps, tol, MEMORY, rng)[0].tally for each in searches]
     return problem.update(concatenate(tallies)).average()

@@ -54,7 +54,7 @@ class Search:
         self._states: Any = None
         trial = problem if method.init is not None else trial_problem(problem, rng)
         n_init = 1 if method.n_init is None and method.tol == 0 else method.n_init
-        points = first_points(trial, method.init, n_init, rng)
+        points = first_points(trial, method.init, n_init, rng, method.max_iter)
         n_starts = count_runs(points)
         if n_starts == 1 or method.tol == 0:
             state = self._start(problem, points)

@@ -47,13 +47,15 @@ def trial_problem(problem: Problem, rng: np.random.Generator, times: int = 1) ->
     return replace(problem, data=replace(sample, summary=data.summary))
 
 
-def first_points(problem: Problem, init: Any, count: int | None, rng: np.random.Generator) -> Point:
+def first_points(
+    problem: Problem, init: Any, count: int | None, rng: np.random.Generator, max_iter: int = 0
+) -> Point:
     """The user's starts, or else `count` varied ones; by default, as many as are cheap."""
     if init is not None:
         given = init if isinstance(init, list | tuple) else [init]
         return concatenate([_read_start(problem, start, rng) for start in given])
     if isinstance(problem.structure, Hierarchical):
-        return collapsed_starts(problem, count, rng)
+        return collapsed_starts(problem, count, max_iter, rng)
     if count is None:
         affordable = max(int(_TRIAL_WORK / problem.work), _FEWEST_STARTS)
         count = min(affordable, problem.structure.n_starts(problem.data))
