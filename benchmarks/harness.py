@@ -1,6 +1,8 @@
 """Timing, and the rows of the table."""
 
+import functools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -43,6 +45,19 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {}
 def benchmark(function: Callable[[], Iterator[Row]]) -> Callable[[], Iterator[Row]]:
     BENCHMARKS[function.__name__] = function
     return function
+
+
+def needs_data(function: Callable[[], Iterator[Row]]) -> Callable[[], Iterator[Row]]:
+    """Skip a benchmark unless `ZOO_DATA` names the folder of data that the project may not ship."""
+
+    @functools.wraps(function)
+    def rows() -> Iterator[Row]:
+        if os.environ.get("ZOO_DATA"):
+            yield from function()
+        else:
+            print(f"Skipped {function.__name__}: ZOO_DATA is not set.", file=sys.stderr)
+
+    return rows
 
 
 def seconds(work: Callable[[], Any], repeats: int = 5) -> float:

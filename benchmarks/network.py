@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 import zoo
-from benchmarks.harness import Row, benchmark, seconds
+from benchmarks.harness import Row, benchmark, needs_data, seconds
 
 TARGET = 10
 ASKED, GIVEN = ["HYP", "LVF"], {"BP": "LOW", "CVP": "HIGH", "SAO2": "LOW"}
@@ -49,6 +49,7 @@ def levels_of(model: zoo.BayesianNetwork, names: list[str]) -> dict[str, Any]:
 
 
 @benchmark
+@needs_data
 def network_fit() -> Iterator[Row]:
     text, parents = alarm()
     forms = {
@@ -69,6 +70,7 @@ def network_fit() -> Iterator[Row]:
 
 
 @benchmark
+@needs_data
 def network_answers() -> Iterator[Row]:
     from pgmpy.inference import VariableElimination
 

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import zoo
 from benchmarks.gaussian_mixture import clusters
-from benchmarks.harness import Row, at_best_threads, benchmark, seconds
+from benchmarks.harness import Row, at_best_threads, benchmark, needs_data, seconds
 
 ADD_ONE = {"method": "map", "concentration": 2, "class_concentration": 1}
 
@@ -78,9 +78,8 @@ def small_classifiers():
 
 
 @benchmark
+@needs_data
 def text_classifiers():
-    if not os.environ.get("ZOO_DATA"):
-        return
     with gzip.open(Path(os.environ["ZOO_DATA"], "newsgroups20.jsonl.gz"), "rt") as file:
         posts = [post for post in map(json.loads, file) if post["split"] == "train"]
     X = CountVectorizer().fit_transform([post["text"] for post in posts])

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import zoo
-from benchmarks.harness import Row, benchmark, in_new_process, seconds
+from benchmarks.harness import Row, benchmark, in_new_process, needs_data, seconds
 
 CONFIDENCE = 0.8
 
@@ -24,17 +24,6 @@ def load(name):
     (path,) = Path(os.environ["ZOO_DATA"]).glob(f"{name}.jsonl*")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
         return [json.loads(line) for line in lines]
-
-
-def needs_baskets(function):
-    @functools.wraps(function)
-    def rows():
-        if os.environ.get("ZOO_DATA"):
-            yield from function()
-        else:
-            print(f"Skipped {function.__name__}: ZOO_DATA is not set.", file=sys.stderr)
-
-    return rows
 
 
 def _ours(name, support, work):
@@ -84,7 +73,7 @@ def _against_pyfim(name, support, work):
 
 
 @benchmark
-@needs_baskets
+@needs_data
 def rules_against_pyfim():
     for name, supports, work in [
         ("groceries", [0.001, 0.0002], "itemsets"),
@@ -134,7 +123,7 @@ def _against_mlxtend(name, support, algorithm):
 
 
 @benchmark
-@needs_baskets
+@needs_data
 def rules_against_mlxtend():
     """Each case uses the faster of mlxtend's algorithms for it."""
     yield _against_mlxtend("groceries", 0.01, "apriori")
@@ -152,7 +141,7 @@ def peak_megabytes():
 
 
 @benchmark
-@needs_baskets
+@needs_data
 def rules_memory():
     if sys.platform == "linux":
         peak = in_new_process(peak_megabytes)[1]

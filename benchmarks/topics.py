@@ -24,7 +24,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 import zoo
-from benchmarks.harness import Row, benchmark, seconds
+from benchmarks.harness import Row, benchmark, needs_data, seconds
 from zoo.compiled.arrays import as_one_run, take
 from zoo.compiled.threads import n_threads
 
@@ -188,16 +188,19 @@ def _against_peers(n_topics: int) -> Iterator[Row]:
 
 
 @benchmark
+@needs_data
 def topics_20() -> Iterator[Row]:
     return _against_peers(20)
 
 
 @benchmark
+@needs_data
 def topics_64() -> Iterator[Row]:
     return _against_peers(64)
 
 
 @benchmark
+@needs_data
 def topics_200() -> Iterator[Row]:
     return _against_peers(200)
 
@@ -213,6 +216,7 @@ def fit_ten_copies() -> dict[str, Any]:
 
 
 @benchmark
+@needs_data
 def topics_memory() -> Iterator[Row]:
     # A shell's child starts afresh; Python's own would inherit this process's peak.
     script = "from benchmarks.topics import *; print(json.dumps(fit_ten_copies()))"

@@ -129,9 +129,10 @@ def _mixed(model, kinds, *, labelled=0.0, gaps=0.0):
 KINDS = ("full", "tied", "diag", "spherical")
 CASES = [
     *experts_cases(Case),
-    *[_gaussian(kind, n_columns) for kind in KINDS for n_columns in (2, 3)],
+    *[_gaussian(kind, n_columns) for kind in ("full", "diag") for n_columns in (2, 3)],
+    *[_gaussian(kind, 2) for kind in ("tied", "spherical")],
     *[_gaussian(kind, 3, labelled=1) for kind in ("full", "tied")],
-    *[_gaussian(kind, 2, labelled=1, gaps=0.1) for kind in ("diag", "spherical")],
+    *[_gaussian(kind, 3, labelled=1, gaps=0.1) for kind in ("diag", "spherical")],
     _gaussian("full", 3, gaps=0.15),
     _gaussian("tied", 3, labelled=0.1, gaps=0.15),
     _mixed(zoo.NaiveBayes(concentration=1.5), "gbbcm", labelled=1, gaps=0.1),

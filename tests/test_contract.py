@@ -31,8 +31,12 @@ RANDOM = set(SHORT)
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.FitWarning")
 
 
-def over(*methods, where=lambda case: True):
-    """Every case with each of the methods, or with all that it supports."""
+def over(*methods, where=lambda case: True, refits=False):
+    """Every case with each of the methods, or with all that it supports.
+
+    ADVI and NUTS take seconds a fit, so a test that `refits` runs them on one case of each model.
+    """
+    firsts = {type(case.model): case for case in reversed(CASES)}
     pairs = [
         pytest.param(
             case,
@@ -43,6 +47,7 @@ def over(*methods, where=lambda case: True):
         for case in CASES
         for method in case.model.methods_for(case.X, case.y)
         if (not methods or method in methods) and where(case)
+        if not (refits and method in ("advi", "nuts")) or case is firsts[type(case.model)]
     ]
     return pytest.mark.parametrize(("case", "method"), pairs)
 
@@ -210,7 +215,7 @@ def test_batches_give_the_full_fit(case, method, size):
     assert_allclose(model.result_.trace, whole.result_.trace, rtol=1e-10)
 
 
-@over()
+@over(refits=True)
 def test_a_seed_fixes_the_result(case, method):
     first, again = fitted(case, method).result_, fit(case, method).result_
     assert_array_equal(first.trace, again.trace)
@@ -218,14 +223,14 @@ def test_a_seed_fixes_the_result(case, method):
         assert_array_equal(values, again.parameters[name])
 
 
-@over()
+@over(refits=True)
 def test_chunking_changes_nothing(case, method, monkeypatch):
     expected = case.scores(fitted(case, method))
     monkeypatch.setattr(threads, "_LEAST_WORK", 1)
     assert_same_scores(method, case.scores(fit(case, method)), expected)
 
 
-@over(where=is_shared)
+@over(where=is_shared, refits=True)
 def test_weights_are_repeats(case, method):
     weights = np.resize([3, 1, 0, 2, 1, 1], len(case.X))
     weighted = fit(case, method, sample_weight=weights)
@@ -241,7 +246,7 @@ def test_weights_are_repeats(case, method):
         assert_allclose(draws_table(weighted).std() / draws_table(repeated).std(), 1, atol=0.25)
 
 
-@over(where=is_shared)
+@over(where=is_shared, refits=True)
 def test_column_order_and_units_change_nothing(case, method):
     units = pd.Series(case.units, case.X.columns)
     stretched = case.X.assign(

@@ -1,6 +1,5 @@
 """Every form of baskets gives one table, and bad input gets an error that names its cause."""
 
-import copy
 import tracemalloc
 
 import numpy as np
@@ -52,7 +51,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table_and_is_not_changed(form):
     baskets, options = FORMS[form]
-    before = repr(copy.deepcopy(baskets))
+    before = repr(baskets)
     for mine in (zoo.frequent_itemsets, zoo.association_rules):
         found = mine(baskets, 0.1, **options)
         assert_frame_equal(found, mine(LISTS, 0.1), check_exact=True)

@@ -87,7 +87,7 @@ def test_divergences_are_reported():
 
 def test_gibbs_refuses_fractional_weights_and_names_what_works():
     with pytest.raises(ValueError, match=r"row 1 has 0\.5.*'nuts'"):
-        zoo.GaussianMixture(method="gibbs").fit([1.0, 2, 4], sample_weight=[1, 0.5, 1])
+        zoo.GaussianMixture(2, method="gibbs").fit([1.0, 2, 4], sample_weight=[1, 0.5, 1])
 
 
 @pytest.mark.filterwarnings("ignore::zoo.FitWarning")

@@ -63,7 +63,7 @@ def read_table(
         data = replace(data, schema=by_column.settle_numbers(schema, counted))
         if odd := [at for at in data.schema.guessed if found.not_binary[at]]:
             matrix = data.matrix.copy()  # A row with no weight has no say in a column's kind.
-            matrix[np.ix_(coded.uncounted, odd)] = 0
+            matrix[np.ix_(np.flatnonzero(data.row_weights == 0), np.array(odd))] = 0
             found = survey(data := replace(data, matrix=matrix))
     _require_valid(data, found, table.index if is_frame else range(len(data)))
     return replace(data, incomplete=bool(found.missing.any()))

@@ -13,6 +13,7 @@ from zoo.inference import Result
 from zoo.inference.predictive import posterior_draws, replicate
 from zoo.inference.sampling import draw_from
 from zoo.structures.base import Structure
+from zoo.structures.hierarchical import Hierarchical
 
 type Filler = Callable[[Point], dict[str, tuple[tuple[str, ...], Array]]]
 
@@ -27,7 +28,8 @@ def build_datatree(
     structure: Structure, data: Data, prior: Any, result: Result, dims: Dims
 ) -> xr.DataTree:
     """See `Model.to_datatree`."""
-    data, sources = _as_repeats(data)
+    # A document's proportions belong to its own row.
+    data, sources = (data, None) if isinstance(structure, Hierarchical) else _as_repeats(data)
     rng, draws, coords = np.random.default_rng(0), posterior_draws(result), structure.coords(data)
 
     def with_rows(draws: Point, per_draw: int, fill: Filler) -> xr.Dataset:

@@ -97,7 +97,7 @@ class Topics(TransformerMixin, AdmixtureModel):
     def topic_shares_(self) -> Array:
         """Each topic's share of the fitted tokens."""
         self._require_fitted()
-        if (tally := self.result_.statistics) is not None:
+        if self.result_.draws is None and (tally := self.result_.statistics) is not None:
             return tally.counts[0] / tally.counts.sum()
         return np.average(self.proportions_, axis=0, weights=self.structure_.sizes(self._data))
 

@@ -93,6 +93,6 @@ def _typical_covariance(groups: Moments, sizes: Array, centre: Array, between: A
     # Correlations within groups, shrunk as by one uncorrelated row a column.
     scales = np.sqrt(np.divide(sizes, sums, out=np.zeros_like(sums), where=sums > 0))
     products = (scatter[:, 0] * scales[:, None] * scales[..., None]).sum(axis=0)
-    products += max(np.count_nonzero(overall), 1) * np.eye(p)
+    products += max(int(np.count_nonzero(overall)), 1) * np.eye(p)
     units = np.sqrt(variances / np.diag(products))
     return ((products + products.T) / 2 * np.outer(units, units))[None]
