@@ -51,11 +51,11 @@ def _cavi_iteration(X, centres, target):
         return zoo.GaussianMixture(5, method=method).fit(X)
 
     best = ours(500, 1e-9)
-    prior, labels = best.prior_.components, best.predict(X)
+    prior, shares = best.prior_.components, best.predict_proba(X)
 
     class Started(mixture.BayesianGaussianMixture):
         def _initialize_parameters(self, X, *_, **__):
-            self._initialize(X, np.eye(5)[labels])
+            self._initialize(X, shares)
 
     def theirs(steps):
         return Started(
@@ -71,19 +71,27 @@ def _cavi_iteration(X, centres, target):
             max_iter=steps,
         ).fit(X)
 
-    # Its score is not a density, so compare the parameters. It starts from hard labels.
-    np.testing.assert_allclose(best.means_, theirs(30).means_, atol=0.05)
+    # Its score is not a density, so see that its steps stay at our optimum.
+    np.testing.assert_allclose(best.means_, theirs(10).means_, atol=0.01)
     times = per_step(ours, 40), at_best_threads(lambda: per_step(theirs, 5))
     return Row(
         f"CAVI step, {len(X):,} x {X.shape[1]}, 5 components", "scikit-learn", *times, target
     )
 
 
+def _iterations(step):
+    for n_columns, target in (2, 25), (10, 15), (50, 5):
+        yield step(*clusters(200_000 if n_columns < 50 else 100_000, n_columns, 5), target)
+
+
 @benchmark
-def iterations():
-    for step in _em_iteration, _cavi_iteration:
-        for n_columns, target in (2, 25), (10, 15), (50, 5):
-            yield step(*clusters(200_000 if n_columns < 50 else 100_000, n_columns, 5), target)
+def em_steps():
+    return _iterations(_em_iteration)
+
+
+@benchmark
+def cavi_steps():
+    return _iterations(_cavi_iteration)
 
 
 def _default_fit(name, X, n_components, covariance_type):

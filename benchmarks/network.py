@@ -54,8 +54,7 @@ def network_fit() -> Iterator[Row]:
     text, parents = alarm()
     forms = {
         "text": text,
-        "objects, one a word": alarm(object)[0],
-        "objects, one a cell": text.astype(object),
+        "Python objects": alarm(object)[0],
         "categories": text.astype("category"),
     }
     for form, X in forms.items():

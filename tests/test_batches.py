@@ -106,7 +106,7 @@ def test_unlabelled_batches_go_on_from_labelled_ones():
     model = zoo.GaussianDiscriminant(method="cavi").partial_fit(X[:8], y[:8])
     in_batches(model, X[8:], 4, np.full(1992, np.nan))
     assert_allclose(model.means_, X.groupby(y).mean(), atol=0.03)
-    with pytest.raises(ValueError, match="'exact' cannot"):
+    with pytest.raises(ValueError, match="cannot use method='exact'"):
         model.set_params(method="exact").partial_fit(X[:8], y[:8])
 
 

@@ -315,3 +315,11 @@ def test_held_out_perplexity_is_at_or_below_the_references(
 def _chances(counts, proportions, topics):
     cells = counts.tocoo()
     return (proportions[cells.row] * topics.T[cells.col]).sum(axis=1)
+
+
+def test_a_fitted_vectorizer_names_the_words_of_a_comparison():
+    vectorizer = CountVectorizer()
+    counts = vectorizer.fit_transform(["ball goal ball", "moon star moon"] * 4)
+    model = zoo.TopicModel(2, vocabulary=vectorizer, random_state=0)
+    fit = zoo.compare(model, counts, methods=["cvb0", "map"]).fits["map"]
+    assert set(fit.top_words(1)["word"]) == {"ball", "moon"}

@@ -49,10 +49,8 @@ class TableModel(Model):
             batch = self.read(X, y, sample_weight, like=memory.schema, grow=True, **options)
             data = stream.with_earlier(memory, self.structure(batch), batch)
         problem = self._problem(data)
+        self._require_incremental(method, problem.structure.unseen(data))
         self._require_able(method, problem)
-        self._require_incremental(
-            method, None if problem.data.is_observed else problem.structure.unseen(data)
-        )
         try:
             if memory is None:
                 self._fit(problem.data, began)

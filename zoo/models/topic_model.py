@@ -75,6 +75,10 @@ class TopicModel(Topics):
         self.vocabulary = vocabulary
         self.random_state = random_state
 
+    def __sklearn_clone__(self) -> Any:
+        """A clone of a vectorizer would have no words."""
+        return super().__sklearn_clone__().set_params(vocabulary=self.vocabulary)
+
     def read(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Data:
         return read_corpus(X, sample_weight, self.vocabulary, type(self).__name__, **options)
 
