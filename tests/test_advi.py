@@ -76,3 +76,12 @@ def test_pymcs_own_advi_finds_the_same_optimum():
     assert_allclose((theirs.mean.eval() - ours.mean(axis=0)) / ours.std(axis=0), 0, atol=0.3)
     assert_allclose(theirs.std.eval(), ours.std(axis=0), rtol=0.1)
     assert_allclose(-theirs.hist[-3000:].mean(), model.result_.elbo, atol=0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_nearly_exact_fit_does_not_warn(seed):
+    fits = [zoo.BetaBernoulli(method=method, random_state=seed) for method in ("exact", "advi")]
+    exact, advi = (fit.fit([1, 0], sample_weight=[950, 900]).result_ for fit in fits)
+    assert_allclose(advi.elbo, exact.log_evidence, atol=0.01)
+    assert not advi.warnings
+    assert bool(advi.notes) == (advi.pareto_k > 0.7)

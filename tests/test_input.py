@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -157,6 +158,21 @@ def test_changed_training_data_are_noticed():
     values += 1
     with pytest.raises(ValueError, match="changed since the fit"):
         model.to_datatree()
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("model", [zoo.TopicModel(2), zoo.LatentClass(2), zoo.NaiveBayes()])
+@pytest.mark.filterwarnings("ignore::zoo.FitWarning")
+def test_a_sparse_matrix_with_unsorted_columns_is_left_alone(model, dtype):
+    """CountVectorizer gives such a matrix, and SciPy sorts one in place whenever it likes."""
+    counts = np.random.default_rng(0).poisson(2, (30, 8)).astype(dtype)
+    table = scipy.sparse.csr_matrix(counts[:, ::-1])[:, np.arange(8)[::-1]]
+    assert not table.has_sorted_indices
+    before, y = table.indices.copy(), np.arange(30) % 2
+    fit = clone(model).set_params(random_state=0).fit(table, y)
+    fit.score_samples(table), fit.bic(table, y), fit.sample(3), fit.partial_fit(table, y)
+    assert_array_equal(table.toarray(), counts)
+    assert_array_equal(table.indices, before)
 
 
 def test_it_works_in_scikit_learns_searches():

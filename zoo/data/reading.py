@@ -139,6 +139,9 @@ def _sparse_matrix(table: Any, schema: Schema) -> Any:
     matrix = scipy.sparse.csr_array(
         (rows.data.astype(np.float64, copy=False), rows.indices, rows.indptr), rows.shape
     )
+    if not matrix.has_sorted_indices:  # SciPy sorts in place, unasked, and these are the user's.
+        matrix.indices = matrix.indices.copy()
+        matrix.data = matrix.data.copy() if rows.dtype == np.float64 else matrix.data
     if not is_tidy(SparseRows.of(matrix), matrix.shape[1]):
         matrix = matrix.copy()
         matrix.check_format()

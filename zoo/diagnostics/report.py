@@ -52,7 +52,9 @@ def write_report(comparison: "Comparison", path: str | PathLike[str], title: str
             isinstance(fit, TopicModel),
         ),
     }
-    settings = {name: value for name, value in fit.get_params().items() if value is not None}
+    settings = {
+        name: value for name, value in fit.get_params(deep=False).items() if value is not None
+    }
     for name in ("method", "vocabulary"):
         settings.pop(name, None)
     page = render(

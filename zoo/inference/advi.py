@@ -17,6 +17,11 @@ from zoo.inference.result import Result
 from zoo.inference.sampling import INDEPENDENT_CHAINS, find_mode, summarise
 
 MOST_PARETO_K = 0.7
+_NEARLY_EVEN = np.log(1.5)
+_EVEN_NOTE = (
+    "Pareto k is high only because it has no scale: no draw's importance ratio is even 1.5 times "
+    "the median, so the approximation is nearly exact."
+)
 _PAIRS = 4
 _FIRST_RATE, _FIRST_EPOCH = 0.2, 40
 
@@ -72,7 +77,9 @@ class ADVI(Method):
                 f"The ELBO had not settled after {len(trace)} steps. "
                 f"Try zoo.ADVI(max_iter={5 * self.max_iter}), or method='nuts'."
             )
-        if not k <= MOST_PARETO_K:
+        ratios = log_p - log_q
+        harmless = k > MOST_PARETO_K and ratios.max() - np.median(ratios) < _NEARLY_EVEN
+        if not (k <= MOST_PARETO_K or harmless):
             richer = "" if q.scale.ndim == 2 else "zoo.ADVI(full_rank=True), or "
             warnings.append(
                 f"Pareto k is {k:.2f}, above {MOST_PARETO_K}: the approximation misses part of "
@@ -94,6 +101,7 @@ class ADVI(Method):
             elbo_error=float((log_p - log_q).std() / np.sqrt(len(noise))),
             pareto_k=k,
             sample_stats={"lp": log_p.reshape(shape), "log_q": log_q.reshape(shape)},
+            notes=(_EVEN_NOTE,) * bool(harmless),
             warnings=tuple(warnings),
         )
 
