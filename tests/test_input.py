@@ -171,6 +171,8 @@ def test_a_sparse_matrix_with_unsorted_columns_is_left_alone(model, dtype):
     before, y = table.indices.copy(), np.arange(30) % 2
     fit = clone(model).set_params(random_state=0).fit(table, y)
     fit.score_samples(table), fit.bic(table, y), fit.sample(3), fit.partial_fit(table, y)
+    if hasattr(fit, "coherence"):
+        fit.coherence(table)
     assert_array_equal(table.toarray(), counts)
     assert_array_equal(table.indices, before)
 
