@@ -1,5 +1,8 @@
 """The compiled core against NumPy and SciPy."""
 
+import threading
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -128,3 +131,22 @@ def test_threads_change_no_bit(n_threads, monkeypatch):
         found = mixture.sweep(data, density)
     assert_array_equal(found[0], expected[0])
     assert_array_equal(found[1].components.scatter, expected[1].components.scatter)
+
+
+def test_no_part_outlives_a_failure(monkeypatch):
+    running, begun = set(), threading.Event()
+
+    def task(start, stop):
+        if start == 0:
+            begun.wait()
+            raise ValueError("the first part")
+        running.add(start)
+        begun.set()
+        time.sleep(0.05)
+        running.remove(start)
+
+    with threads.ThreadPoolExecutor(2) as pool:
+        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        with pytest.raises(ValueError, match="the first part"):
+            threads.over_rows(task, max, 100_000, 1e4)
+        assert not running

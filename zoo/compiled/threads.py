@@ -4,7 +4,7 @@ import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numba
 
@@ -70,5 +70,5 @@ def _in_parallel[T](task: Callable[[int, int], T], n_rows: int, step: int) -> It
         while pending:
             yield pending.popleft().result()
     finally:
-        for future in pending:
-            future.cancel()
+        # No part may outlive a call that failed, still reading its rows and taking memory.
+        wait([future for future in pending if not future.cancel()])
